@@ -1,0 +1,31 @@
+"""K-means and matrix multiplication for data that lives on Spark."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from mapmath.runtime.errors import InputError, LimitError, MapmathError, SetupError
+
+if TYPE_CHECKING:
+    from mapmath.api.estimator import KMeans
+    from mapmath.api.matrix import Matrix
+    from mapmath.api.model import KMeansModel
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "KMeans",
+    "KMeansModel",
+    "LimitError",
+    "MapmathError",
+    "Matrix",
+    "SetupError",
+]
+
+# Executors import this package too, and must not pay for pyspark.ml.
+_LAZY = {"KMeans": "estimator", "KMeansModel": "model", "Matrix": "matrix"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY:
+        return getattr(import_module(f"mapmath.api.{_LAZY[name]}"), name)
+    raise AttributeError(f"module 'mapmath' has no attribute {name!r}")

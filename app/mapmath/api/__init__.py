@@ -1,0 +1,1 @@
+"""The Estimator, the Model and the Matrix as Python users see them."""

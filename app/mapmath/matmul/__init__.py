@@ -1,0 +1,1 @@
+"""The matrix product: a planner, three strategies and their kernels."""

@@ -1,0 +1,1 @@
+"""One page a job: read, compute, write."""

@@ -1,0 +1,1 @@
+"""What every job needs of Spark: session, paths, output folder, shuffle, errors."""

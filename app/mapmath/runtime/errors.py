@@ -1,0 +1,79 @@
+"""mapmath's exceptions, and how they find their way back from an executor."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class MapmathError(Exception):
+    """Any failure that mapmath can explain."""
+
+
+class InputError(MapmathError, ValueError):
+    """The arguments or the data are at fault."""
+
+
+class LimitError(InputError):
+    """The job is past a stated limit, or cannot fit in memory."""
+
+
+class SetupError(MapmathError, RuntimeError):
+    """The machine or the cluster lacks something that the job needs."""
+
+
+class TaskInputError(Exception):
+    """An InputError inside a task. Spark hands the driver only a traceback's text."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(f"mapmath-input-error {json.dumps(message)}")
+
+
+_FROM_TASK = re.compile(r'mapmath-input-error ("(?:[^"\\]|\\.)*")')
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
+_OTHER_PYTHON = re.compile(r"Python in worker has different version:? \(?(\d+)[., ]+(\d+)")
+_CAUSE = re.compile(r"^(?:: |Caused by: |\t?)[\w.$]*(?:Exception|Error): (.+)$", re.MULTILINE)
+
+
+def explain(failure: str) -> MapmathError:
+    """Turn the text of a Spark failure into the one message that matters."""
+    if found := _FROM_TASK.search(failure):
+        return InputError(json.loads(found[1]))
+    if found := _NO_MODULE.search(failure):
+        return SetupError(
+            f"An executor's Python has no {found[1]}. Install numpy, scipy and pyarrow on every "
+            "worker, or point spark.pyspark.python at a Python that has them."
+        )
+    if found := _OTHER_PYTHON.search(failure):
+        return SetupError(
+            f"An executor runs Python {found[1]}.{found[2]}, and the driver another version. "
+            "Point spark.pyspark.python at a Python of the driver's version."
+        )
+    if "No space left on device" in failure:
+        return MapmathError(
+            "A disk is full. Free some space at OUTPUT and under spark.local.dir, and run again."
+        )
+    if "OutOfMemoryError" in failure:
+        return MapmathError(
+            "Spark's JVM ran out of memory. Raise spark.executor.memory "
+            "(spark.driver.memory on a local master)."
+        )
+    causes = _CAUSE.findall(failure) or failure.strip().splitlines() or ["no reason given"]
+    return MapmathError(f"Spark failed: {causes[-1][:600]}")
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Let Spark's failures leave as MapmathErrors. The original stays in `__context__`."""
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
+
+    try:
+        yield
+    except (Py4JError, PySparkException) as error:
+        raise explain(str(error)) from None
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """A user's text as a message shows it: short, with control characters spelled out."""
+    return repr(text if len(text) <= limit else text[:limit] + "…")

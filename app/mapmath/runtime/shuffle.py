@@ -1,0 +1,38 @@
+"""A shuffle for records of megabytes."""
+
+from __future__ import annotations
+
+import pickle
+import struct
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+T = TypeVar("T")
+
+
+def shuffle(addressed: RDD[tuple[int, T]], partitions: int) -> RDD[T]:
+    """Send each (partition, value) to its partition.
+
+    This is `partitionBy(...).values()` without its buffer, which counts records, not bytes, and
+    so can hold a thousand tiles at once. Here each record goes to the JVM as soon as it is made.
+    """
+    from pyspark import RDD
+    from pyspark.serializers import CPickleSerializer
+
+    if partitions == addressed.getNumPartitions() == 1:
+        return addressed.values()
+
+    def frames(records: Iterable[tuple[int, T]]) -> Iterator[bytes]:
+        for partition, value in records:
+            yield struct.pack("!q", partition)
+            yield pickle.dumps(value, protocol=5)
+
+    framed: Any = addressed.mapPartitions(frames)
+    framed._bypass_serializer = True
+    jvm: Any = addressed.context._jvm
+    pairs = jvm.PairwiseRDD(framed._jrdd.rdd()).asJavaPairRDD()
+    moved = pairs.partitionBy(jvm.PythonPartitioner(partitions, id(frames)))
+    return RDD(jvm.PythonRDD.valueOfPair(moved), addressed.context, CPickleSerializer())
