@@ -1,0 +1,152 @@
+"""report.html: one self-contained page, made from a run's summary and a sample of its rows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import jinja2
+import numpy as np
+
+from mapmath.kmeans.space import Space
+from mapmath.report import colors, plots, profiles, wording
+from mapmath.report.projection import Projection, project
+
+MAX_LISTED = 20  # clusters in the tables, and numbered in the plot
+MAX_DRAWN = 1_000  # centres in the plot
+MAX_DRAWN_VALUES = 4_000_000  # those centres × features
+MAX_NAMES = 50  # in each list of columns
+
+
+@dataclass(frozen=True)
+class Cluster:
+    number: int
+    color: str
+    size: int
+    inertia: float
+    traits: list[profiles.Trait]
+
+
+def render(
+    summary: Mapping[str, Any], centers: np.ndarray, sample: np.ndarray, labels: np.ndarray
+) -> str:
+    """The page, from centres (k, d) and sample rows (m, d) in the data's units and labels (m,)."""
+    k, d = centers.shape
+    sizes = np.asarray(summary["sizes"])
+    drawn = _clusters_to_draw(sizes, d)
+    listed = drawn[:MAX_LISTED]
+
+    space = Space.from_summary(summary)
+    points, means = space.enter(sample), space.enter(centers[drawn])
+    cosine = summary["metric"] == "cosine"
+    if cosine:
+        means = means * _mean_cosines(summary, drawn, means, points, labels)[:, None]
+
+    if d > 2:
+        view = project(points, means)
+    else:
+        view = Projection(points, means) if cosine else Projection(sample, centers[drawn])
+    palette = colors.assign(k, drawn, view.centers)
+    z = profiles.deviations(summary, means[:MAX_LISTED])
+    clusters = [
+        Cluster(
+            number=int(c),
+            color=colors.PALETTE[palette[c]],
+            size=int(sizes[c]),
+            inertia=summary["cluster_inertia"][c],
+            traits=profiles.traits(summary, row),
+        )
+        for c, row in zip(listed, z, strict=True)
+    ]
+    draw = plots.histogram if d == 1 else plots.scatter
+
+    return _template(summary).render(
+        run=summary,
+        d=d,
+        cosine=cosine,
+        sizes=sizes,
+        median_size=float(np.median(sizes)),
+        explained=_explained(summary),
+        view=view,
+        clusters=clusters,
+        features=profiles.telling_features(summary, centers[listed], z, sizes[listed]),
+        cluster_plot=draw(view, palette[labels], [(c.number, c.color) for c in clusters]),
+        size_plot=plots.ranked_sizes(sizes) if k > MAX_LISTED else None,
+        **_search_plots(summary),
+    )
+
+
+def _clusters_to_draw(sizes: np.ndarray, d: int) -> np.ndarray:
+    """All of them in order if the tables can hold them, else the largest, largest first."""
+    if len(sizes) <= MAX_LISTED:
+        return np.arange(len(sizes))
+    room = max(MAX_LISTED, min(MAX_DRAWN, MAX_DRAWN_VALUES // d))
+    return np.argsort(-sizes, kind="stable")[:room]
+
+
+def _mean_cosines(
+    summary: Mapping[str, Any],
+    drawn: np.ndarray,
+    centers: np.ndarray,
+    points: np.ndarray,
+    labels: np.ndarray,
+) -> np.ndarray:
+    """What shrinks each unit centre to the mean of its rows, which lies inside the sphere.
+
+    Left at length 1, centres would all seem to stand out in whatever direction the rows share.
+    """
+    if summary["weight"] is None:
+        sizes = np.asarray(summary["sizes"])[drawn]
+        return 1 - np.asarray(summary["cluster_inertia"])[drawn] / np.maximum(sizes, 1)
+    # The summary has no total weight per cluster, so the sample gives an estimate.
+    cosines = [points[labels == c] @ center for c, center in zip(drawn, centers, strict=True)]
+    pooled = np.concatenate(cosines)
+    typical = pooled.mean() if len(pooled) else 1.0
+    return np.array([own.mean() if len(own) else typical for own in cosines])
+
+
+def _explained(summary: Mapping[str, Any]) -> float | None:
+    """The share of the variance that lies between clusters, where the summary determines it."""
+    if summary["metric"] == "cosine" or summary["weight"] is not None:
+        return None
+    total = summary["rows"] * float(np.square(summary["std"]).sum())
+    return max(0.0, 1 - summary["inertia"] / total) if total > 0 else None
+
+
+def _search_plots(summary: Mapping[str, Any]) -> dict[str, str]:
+    images = {}
+    history = summary["history"]
+    if len(history) > 1:
+        images["history_plot"] = plots.curve(range(1, len(history) + 1), history)
+    if scores := summary["scores"]:
+        tried = [score["k"] for score in scores]
+        for measure in ("silhouette", "inertia"):
+            values = [score[measure] for score in scores]
+            images[f"{measure}_plot"] = plots.curve(tried, values, chosen=summary["k"])
+    return images
+
+
+def _template(summary: Mapping[str, Any]) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("mapmath.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=wording.counted,
+        number=wording.number,
+        percent=wording.percent,
+        printable=wording.printable,
+        signed=wording.signed,
+        shade=colors.shade,
+        column=lambda name: wording.column_name(summary, name),
+        feature=lambda index: wording.feature_name(summary, index),
+    )
+    environment.globals.update(
+        max_names=MAX_NAMES,
+        max_colors=len(colors.PALETTE),
+        full_shade=colors.FULL_SHADE,
+        min_trait=profiles.MIN_TRAIT,
+    )
+    return environment.get_template("report.html")

@@ -1,0 +1,64 @@
+"""Column names and numbers as the page prints them. Escaping is left to the template."""
+
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+MAX_NAME = 64
+
+# Controls, marks that reorder the text around them, and surrogates, which UTF-8 cannot encode.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str, limit: int = MAX_NAME) -> str:
+    """Spell out invisible characters, and shorten in the middle: names often differ at the end."""
+    if len(text) > limit:
+        text = f"{text[: limit // 2]}…{text[1 - limit // 2 :]}"
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def column_name(summary: Mapping[str, Any], column: str) -> str:
+    if not summary["named"] and column.isdigit():
+        return f"column {column}"
+    return printable(column) if column.strip() else "(unnamed)"
+
+
+def feature_name(summary: Mapping[str, Any], index: int) -> str:
+    if summary["vector"]:
+        return f"{column_name(summary, summary['features'][0])}[{index}]"
+    return column_name(summary, summary["features"][index])
+
+
+def number(value: float, spread: float = 0.0) -> str:
+    """Four significant digits, or as many as tell apart values that lie about `spread` apart."""
+    if value == 0 or not math.isfinite(value):
+        return f"{abs(value):g}"
+    magnitude = math.floor(math.log10(abs(value)))
+    digits = 4
+    if spread > 0:
+        digits = min(15, max(4, magnitude - math.floor(math.log10(spread)) + 2))
+    if -4 <= magnitude < max(9, digits):
+        text = f"{value:,.{max(0, digits - 1 - magnitude)}f}"
+        text = text.rstrip("0").rstrip(".") if "." in text else text
+    else:
+        text = f"{value:.{digits}g}"
+    return text.replace("-", "−")
+
+
+def signed(value: float) -> str:
+    text = f"{value:+.1f}" if abs(value) < 99.95 else f"{value:+,.0f}"
+    return "0.0" if text[1:] == "0.0" else text.replace("-", "−")
+
+
+def percent(share: float) -> str:
+    """Never round a part to nothing or to the whole."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1 - 1e-12:
+        return ">99.9%"
+    return f"{share:.1%}"
+
+
+def counted(n: int, noun: str = "") -> str:
+    return f"{n:,} {noun}{'' if n == 1 else 's'}" if noun else f"{n:,}"
