@@ -6,16 +6,20 @@ import os
 import re
 import weakref
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mapmath.runtime.errors import InputError, SetupError
 
 if TYPE_CHECKING:
-    from pyspark import SparkContext
+    from pyspark import Broadcast, SparkContext
     from pyspark.sql import SparkSession
+
+T = TypeVar("T")
 
 TASK_MEMORY = "spark.mapmath.taskMemory"
 _prepared: weakref.WeakSet[SparkContext] = weakref.WeakSet()
@@ -109,3 +113,14 @@ def private_session(spark: SparkSession, settings: dict[str, Any]) -> SparkSessi
         if not given.contains(key):
             copy.conf.set(key, str(value))
     return copy
+
+
+@contextmanager
+def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
+    """A global variable for the tasks of one step."""
+    variable = sc.broadcast(value)
+    try:
+        yield variable
+    finally:
+        with suppress(Exception):  # the JVM may be gone, and then the first error is the news
+            variable.destroy()

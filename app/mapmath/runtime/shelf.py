@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from mapmath.runtime import spool
 from mapmath.runtime.cluster import executors
-from mapmath.runtime.shuffle import shuffle
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -65,13 +64,6 @@ class Shelf(Generic[T]):
         self._stocked_on: set[str] | None = None
         self._stock_seconds = self._slow_seconds = 0.0
 
-    def spread(self, partitions: int, weigh: Callable[[T], int]) -> Shelf[T]:
-        """The same source dealt out over more partitions, by a number that `weigh` gives."""
-        owner = self._owner
-        self._paths.unpersist()
-        dealt = self._source.map(spool.take).map(lambda it: (weigh(it) % partitions, it))
-        return Shelf(shuffle(dealt, partitions).map(lambda it: spool.save(it, owner)), owner)
-
     def map(self, change: Callable[[T], T]) -> Shelf[T]:
         """A second shelf, of changed records."""
         owner = spool.new_owner()
@@ -92,6 +84,9 @@ class Shelf(Generic[T]):
         def combine(a: R | None, b: R | None) -> R | None:
             return b if a is None else a if b is None else reducer(a, b)
 
+        def merge(a: Any, b: Any) -> Any:  # of (value, missed partitions)
+            return combine(a[0], b[0]), a[1] + b[1]
+
         def from_shelf(index: int, lists: Iterable[list[str]]) -> Iterator[Any]:
             (paths,) = lists
             _settle_worker()
@@ -109,9 +104,8 @@ class Shelf(Generic[T]):
 
         fan_in = max(2, min(_COLLECT_PARTS, _COLLECT_BYTES // max(size, 1)))
         depth = max(1, math.ceil(math.log(max(self.partitions, 1), fan_in)))
-        result, missed = self._paths.mapPartitionsWithIndex(from_shelf).treeAggregate(
-            (None, []), merge := lambda a, b: (combine(a[0], b[0]), a[1] + b[1]), merge, depth
-        )
+        mapped = self._paths.mapPartitionsWithIndex(from_shelf)
+        result, missed = mapped.treeAggregate((None, []), merge, merge, depth)
         for start in range(0, len(missed), fan_in):
             again = self.context.runJob(self._source, from_source, missed[start : start + fan_in])
             result = functools.reduce(combine, again, result)

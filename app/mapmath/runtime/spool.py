@@ -37,7 +37,7 @@ def save(record: Any, owner: str, path: str | None = None) -> str:
     """Write a record, whole or not at all. A reader of an older file at `path` is undisturbed."""
     buffers: list[pickle.PickleBuffer] = []
     body = pickle.dumps(record, protocol=5, buffer_callback=buffers.append)
-    fresh = str(_folder() / f"{owner}-{uuid.uuid4().hex}")
+    fresh = f"{path or _folder() / owner}-{uuid.uuid4().hex}"
     with open(fresh, "wb") as file:
         pickle.dump((body, [buffer.raw().nbytes for buffer in buffers]), file)
         for buffer in buffers:

@@ -1,0 +1,90 @@
+"""Points as blocks of rows on the executors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from mapmath.runtime.shelf import Partition, Shelf
+
+R = TypeVar("R")
+
+Values: TypeAlias = Any  # (rows, features): an ndarray, or CSR for wide sparse vectors
+Split: TypeAlias = tuple[int, int]  # (file number, first byte), which sorts in input order
+
+
+@dataclass(frozen=True)
+class Block:
+    values: Values  # float32 or float64, as the input has them
+    weights: np.ndarray  # (rows,)
+    split: Split = (0, 0)
+    rows: np.ndarray | None = None  # each row's number within its split
+    receipt: Any = None  # the reader's account of the lines behind this block
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    def select(self, chosen: np.ndarray) -> Block:
+        rows = None if self.rows is None else self.rows[chosen]
+        return replace(self, values=self.values[chosen], weights=self.weights[chosen], rows=rows)
+
+
+@dataclass(frozen=True)
+class Places:
+    """Numbers the rows in input order, which no partitioning changes."""
+
+    starts: dict[Split, int]
+
+    def of(self, block: Block) -> np.ndarray:
+        assert block.rows is not None
+        return self.starts[block.split] + block.rows.astype(np.int64)
+
+    def luck(self, block: Block, seed: int, draw: str) -> np.ndarray:
+        """A number in (0, 1) for each row, fixed by its place, the seed and the draw's name."""
+        key = np.random.SeedSequence([seed % 2**64, *draw.encode()]).generate_state(1, np.uint64)
+        # SplitMix64 (Steele, Lea and Flood, 2014), whose nth output needs no earlier ones.
+        bits = self.of(block).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        return (((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+@dataclass(frozen=True)
+class Points:
+    shelf: Shelf[Block]
+    places: Places
+    count: int
+    dimensions: int
+    row_values: int  # stored values a row: `dimensions`, or the mean for sparse rows
+    sparse: bool = False
+
+    def map_reduce(
+        self, mapper: Callable[[Partition[Block]], R], reducer: Callable[[R, R], R], size: int = 0
+    ) -> R:
+        """One pass over the points. `size` is the bytes of one mapper's result."""
+        result = self.shelf.map_reduce(mapper, reducer, size)
+        assert result is not None, "readers refuse an input without rows"
+        return result
+
+    def thinned(self, rows: int, seed: int) -> Points:
+        """About `rows` of the points, drawn evenly. The caller closes the new shelf."""
+        places, share = self.places, rows / self.count
+        shelf = self.shelf.map(lambda b: b.select(places.luck(b, seed, "thin") < share))
+        return replace(self, shelf=shelf, count=shelf.map_reduce(_count, int.__add__) or 0)
+
+
+def _count(blocks: Iterable[Block]) -> int:
+    return sum(map(len, blocks))
+
+
+def stack(parts: Sequence[Values]) -> Values:
+    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
+
+
+def dense(values: Values) -> np.ndarray:
+    """As a float64 array."""
+    return np.asarray(values.toarray() if sp.issparse(values) else values, np.float64)

@@ -1,0 +1,160 @@
+"""Typed tables: Parquet files, and DataFrames that a caller hands in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from mapmath.formats import chunks, vectors
+from mapmath.formats.chunks import Chunk, Chunker, mask
+from mapmath.formats.fields import side_by_side
+from mapmath.formats.table import Column, Decode, Rows, Table, Want
+from mapmath.runtime.cluster import private_session
+from mapmath.runtime.errors import InputError, explain, quoted
+from mapmath.runtime.inputs import Input
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import DataType, StructField
+
+_PARQUET_SETTINGS = {
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    "spark.sql.caseSensitive": "true",
+    # What Spark cannot read otherwise, and pandas writes by default.
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
+    "spark.sql.parquet.columnarReaderBatchSize": 1024,
+}
+
+
+class FrameTable(Table):
+    unit, named, splittable = "row", True, False  # a row group cannot be split
+
+    def __init__(self, frame: DataFrame, source: Input | None = None) -> None:
+        hive = source.files[0].partition if source else {}
+        self.spark, self.source, self.fields = frame.sparkSession, source, frame.schema.fields
+        self.columns = [Column(f.name, _kind(f.dataType), f.name in hive) for f in self.fields]
+        # Columns go by position from here on: names may repeat, or hold dots and backticks.
+        names = [f"c{i}" for i in range(len(self.fields))]
+        self._frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *names)
+
+    @classmethod
+    def parquet(cls, spark: SparkSession, source: Input, partitions: int | None = None) -> FrameTable:
+        split = chunks.split_bytes(source, spark.sparkContext.defaultParallelism, partitions)
+        settings = {**chunks.reader_settings(max(split, 1 << 12), 512), **_PARQUET_SETTINGS}
+        session = private_session(spark, settings)
+        paths = [file.pattern for file in source.files]
+        try:
+            frame = session.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*paths)
+        except Exception as error:
+            raise InputError(f"{source} is not one Parquet table. {explain(str(error))}") from None
+        schema = frame.schema
+        if hive := [name for name in source.files[0].partition if name not in schema.names]:
+            for name in hive:  # left to itself, Spark would make 7 of shop=007
+                values = {file.partition[name] for file in source.files}
+                schema = schema.add(name, _partition_type(values))
+            base = source.files[0].path.parent
+            while "=" in base.name:
+                base = base.parent
+            frame = session.read.schema(schema).option("basePath", base.uri).parquet(*paths)
+        return cls(frame, source)
+
+    def first_vector(self, column: int) -> vectors.Layout:
+        """The layout of the first vector in a column, to which the others are held."""
+        values = self._frame.select(self._wanted(Want("vector", [column]), column).alias("v"))
+        first = values.where("v is not null").first()
+        if first is None:
+            raise InputError(f"{self} has no value in column {quoted(self.columns[column].name)}.")
+        return vectors.Layout.of(first[0])
+
+    def scan(
+        self, wants: Sequence[Want], most_rows: int = 1 << 30, carried: Sequence[int] = ()
+    ) -> tuple[DataFrame, Decode]:
+        """The `carried` columns follow the wanted ones in each chunk, untouched."""
+        wanted = [self._wanted(want, i) for want in wants for i in want.columns]
+        selected = [*wanted, *(self._frame[f"c{i}"] for i in carried)]
+        frame = self._frame.select("file", "start", *(c.alias(f"s{i}") for i, c in enumerate(selected)))
+        chunker, decoder = Chunker(self.source, most_rows), FrameDecoder(self.columns, wants)
+
+        def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+            return map(decoder, chunker(batches))
+
+        return frame, decode
+
+    def _wanted(self, want: Want, index: int) -> Any:
+        from pyspark.sql import functions as F
+
+        field: StructField = self.fields[index]
+        column, kind, type_name = self._frame[f"c{index}"], self.columns[index].kind, field.dataType.typeName()
+        if want.kind in ("key", "text"):
+            return column.cast("long" if kind == "integer" and want.kind == "key" else "string")
+        if want.kind == "vector" and kind == "vector":
+            if type_name == "array":
+                decimals = "decimal" in field.dataType.simpleString()
+                return column.cast("array<double>") if decimals else column
+            return column if type_name == "struct" else F.unwrap_udt(column)
+        if want.kind == "vector" or not (self.columns[index].numeric or type_name == "boolean"):
+            needed = "an array or a vector" if want.kind == "vector" else "a number"
+            raise InputError(
+                f"Column {quoted(field.name)} of {self} is {field.dataType.simpleString()[:40]}, "
+                f"where {needed} is needed. Cast it, or choose other columns."
+            )
+        if want.kind == "number" and kind != "float":
+            return column.cast("long")
+        return column if type_name == "float" else column.cast("double")
+
+
+def _kind(data_type: DataType) -> Any:
+    name = data_type.typeName()
+    if name in ("byte", "short", "integer", "long"):
+        return "integer"
+    if name in ("float", "double", "decimal"):
+        return "float"
+    if name == "array":
+        return "vector" if _kind(data_type.elementType) in ("integer", "float") else "text"  # type: ignore[attr-defined]
+    parts = getattr(data_type, "names", None)
+    return "vector" if name == "vectorudt" or parts == vectors.PARTS else "text"
+
+
+def _partition_type(values: set[str]) -> str:
+    digits = all(v.isascii() and v.isdigit() and len(v) < 10 and v == str(int(v)) for v in values)
+    return "integer" if digits else "string"
+
+
+@dataclass(frozen=True)
+class FrameDecoder:
+    columns: Sequence[Column]
+    wants: Sequence[Want]
+
+    def __call__(self, chunk: Chunk) -> Rows:
+        rows, arrays = Rows(chunk), iter(chunk.batch.columns)
+        for want in self.wants:
+            group = [next(arrays) for _ in want.columns]
+            if len(rows.at) < len(chunk.batch):
+                group = [array.take(rows.at) for array in group]
+            self._append(rows, want, group)
+        return rows
+
+    def _append(self, rows: Rows, want: Want, group: list[pa.Array]) -> None:
+        def name(position: Any = 0) -> str:
+            return f"column {quoted(self.columns[want.columns[position]].name)}"
+
+        if any(array.null_count for array in group):
+            nulls = np.column_stack([mask(array.is_null()) for array in group])
+            rows.reject(nulls.any(axis=1), lambda i: f"{name(nulls[i].argmax())} is null")
+            group = [array.filter(pa.array(~nulls.any(axis=1))) for array in group]
+        if want.kind == "vector":
+            vectors.append(rows, group[0], want.size, name())
+        elif want.kind in ("key", "text"):
+            rows.values.append(group[0].cast(pa.string()) if group[0].type != pa.int64() else group[0])
+        else:
+            values = side_by_side([array.to_numpy() for array in group])
+            rows.values.append(values)
+            flaws = ~np.isfinite(values)
+            rows.reject(
+                flaws.any(axis=1),
+                lambda i: f"{name(flaws[i].argmax())} is {vectors.spelled(values[i])}",
+            )

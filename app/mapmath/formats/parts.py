@@ -1,0 +1,63 @@
+"""Part files, written by Spark's own writers and named in order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from mapmath.runtime.cluster import private_session
+from mapmath.runtime.inputs import natural
+from mapmath.runtime.output import Output
+from mapmath.runtime.paths import Path
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+    from pyspark.sql import DataFrame, SparkSession
+
+TEXT_SCHEMA = "part string, text binary"
+# Spark would sort the text by part, to no end: each part arrives in one run, and in order.
+WRITER_SETTINGS = {
+    "spark.sql.maxConcurrentOutputFileWriters": 100_000,
+    "spark.sql.optimizer.plannedWrite.enabled": "false",
+}
+
+
+def write_text(frame: DataFrame, output: Output, newline: bytes = b"\n") -> list[Path]:
+    """Write one file for each `part`, in natural order. A `text` is lines, less the last newline.
+
+    The frame's session has WRITER_SETTINGS.
+    """
+    folder = output.scratch()
+    writer = frame.select("part", frame["text"].cast("string")).write.partitionBy("part")
+    # Latin-1 maps bytes to characters one to one, so any encoding's newline passes.
+    writer.option("encoding", "ISO-8859-1").text(folder.uri, "none", newline.decode("latin-1"))
+    return _written(folder)
+
+
+def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[Path]:
+    """One file for each partition that has any text."""
+
+    def with_part(index: int, partition: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
+        return ((str(index), text) for text in partition)
+
+    session = private_session(spark, WRITER_SETTINGS)
+    records = texts.mapPartitionsWithIndex(with_part)
+    return write_text(session.createDataFrame(records, TEXT_SCHEMA, verifySchema=False), output)
+
+
+def write_parquet(frame: DataFrame, output: Output) -> list[Path]:
+    folder = output.scratch()
+    frame.write.parquet(folder.uri)
+    return _written(folder)
+
+
+def _written(folder: Path) -> list[Path]:
+    files = [entry.path for entry in folder.walk() if not entry.is_folder]
+    parts = [file for file in files if file.name.startswith("part-") and "/_temporary/" not in file.uri.removeprefix(folder.uri)]
+    return sorted(parts, key=lambda file: natural(file.uri))
+
+
+def add_parts(output: Output, files: list[Path], prefix: str, suffix: str) -> None:
+    digits = max(5, len(str(len(files))))
+    for number, file in enumerate(files):
+        output.add(f"{prefix}part-{number:0{digits}d}{suffix}", file)

@@ -1,0 +1,66 @@
+"""The loop's state on disk, so that the same command goes on where a killed one stopped."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import time
+import zipfile
+
+import numpy as np
+
+from mapmath.kmeans.driver import State
+from mapmath.runtime.paths import Path
+
+_SHARE = 0.015  # of the run's time
+
+
+class Checkpoints:
+    """Keeps nothing. `Folder` does."""
+
+    def load(self, k: int) -> State | None:
+        return None
+
+    def save(self, state: State) -> None:
+        pass
+
+
+class Folder(Checkpoints):
+    """One file for each k. A new one is written before the old one goes, and has a checksum."""
+
+    def __init__(self, folder: Path, identity: object, started: float) -> None:
+        """`identity` is whatever decides the result: the input's files, and the options."""
+        self._folder, self._started, self._spent, self._cost = folder, started, 0.0, 0.0
+        self._prefix = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+        self._files: dict[int, list[Path]] = {}  # for each k, oldest first
+        for path in sorted((entry.path for entry in folder.walk()), key=str):
+            if path.name.startswith(self._prefix):
+                self._files.setdefault(int(path.name.split("-")[1]), []).append(path)
+            else:
+                path.delete()
+
+    def load(self, k: int) -> State | None:
+        for path in reversed(self._files.get(k, [])):
+            try:
+                saved = np.load(io.BytesIO(path.read()))
+                return State(saved["centers"], (*saved["history"].tolist(),), bool(saved["done"]))
+            except (zipfile.BadZipFile, EOFError, ValueError):  # cut short by the kill
+                continue
+        return None
+
+    def save(self, state: State) -> None:
+        """Write, unless checkpoints would then have taken more than their share of the time."""
+        now, k = time.perf_counter(), len(state.centers)
+        expected = self._cost or 0.005 + state.centers.nbytes / 20e6
+        if self._spent + expected > _SHARE * (now - self._started):
+            return
+        content = io.BytesIO()
+        np.savez(content, centers=state.centers, history=state.history, done=state.converged)
+        path = self._folder / f"{self._prefix}-{k}-{len(state.history):09d}.npz"
+        path.write(content.getvalue())
+        for older in self._files.get(k, []):
+            if older.uri != path.uri:
+                older.delete()
+        self._files[k] = [path]
+        self._cost = time.perf_counter() - now
+        self._spent += self._cost

@@ -1,0 +1,51 @@
+"""Each feature's weighted mean and standard deviation, in one pass."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from mapmath.blocks.points import Block, Points
+from mapmath.kmeans.space import Space
+
+
+class Moments(NamedTuple):
+    weight: float
+    mean: np.ndarray
+    squares: np.ndarray  # Σ w (x − mean)²
+
+    @property
+    def std(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self.squares, 0) / (self.weight or 1))
+
+
+def moments(points: Points, space: Space) -> Moments:
+    nothing = Moments(0.0, np.zeros(points.dimensions), np.zeros(points.dimensions))
+
+    def mapper(blocks: Iterable[Block]) -> Moments:
+        live = (block for block in blocks if block.weights.any())
+        return functools.reduce(_merge, (_of(block, space) for block in live), nothing)
+
+    return points.map_reduce(mapper, _merge, 16 * points.dimensions)
+
+
+def _of(block: Block, space: Space) -> Moments:
+    values, weights, total = space.enter(block.values), block.weights, block.weights.sum()
+    # About one of the points, so that a constant column comes out at exactly 0.
+    origin = 0.0 if sp.issparse(values) else values[weights.argmax()].astype(np.float64)
+    values = values if sp.issparse(values) else values - origin
+    shift = weights @ values / total
+    return Moments(total, origin + shift, weights @ (values * values) - total * shift**2)
+
+
+def _merge(a: Moments, b: Moments) -> Moments:
+    """Chan, Golub and LeVeque's update."""
+    if not (a.weight and b.weight):
+        return a if a.weight else b
+    total, gap = a.weight + b.weight, b.mean - a.mean
+    squares = a.squares + b.squares + gap**2 * (a.weight * b.weight / total)
+    return Moments(total, a.mean + gap * (b.weight / total), squares)

@@ -1,0 +1,140 @@
+"""Bounded selections of the points, for the driver. None depends on the partitioning."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mapmath.blocks.points import Block, Points, Values, stack
+from mapmath.kmeans.kernel import Finder, squared_distances
+from mapmath.kmeans.space import Space
+from mapmath.runtime.cluster import broadcast
+from mapmath.runtime.errors import InputError
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    values: Values
+    weights: np.ndarray
+    ranks: np.ndarray  # the higher, the sooner a row is kept
+    places: np.ndarray  # which settle ties
+    scores: np.ndarray
+
+    def best(self, size: int) -> _Ranked:
+        kept = np.lexsort((self.places, -self.ranks))[:size]
+        return _Ranked(*(column[kept] for column in vars(self).values()))
+
+
+def _join(parts: list[_Ranked]) -> _Ranked:
+    return _Ranked(*map(stack, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def _top(
+    points: Points,
+    size: int,
+    rank: Callable[[Block], tuple[np.ndarray, np.ndarray]],
+    floor: float = 0.0,
+) -> _Ranked:
+    """The `size` rows of highest rank above `floor`, best first. `rank` gives (ranks, scores)."""
+    places = points.places
+
+    def mapper(blocks: Iterable[Block]) -> _Ranked:
+        parts: list[_Ranked] = []
+        bar = floor
+        for block in blocks:
+            ranks, scores = rank(block)
+            kept = np.flatnonzero((ranks > floor) & (ranks >= bar))
+            columns = block.values, block.weights, ranks, places.of(block), scores
+            parts.append(_Ranked(*(column[kept] for column in columns)))
+            if sum(len(part.ranks) for part in parts) > 2 * size:
+                parts = [_join(parts).best(size)]
+                bar = parts[0].ranks[-1]
+        return _join(parts).best(size)
+
+    result_bytes = size * (points.row_values + 4) * 8
+    return points.map_reduce(mapper, lambda a, b: _join([a, b]).best(size), result_bytes)
+
+
+def draw(
+    points: Points,
+    size: int,
+    seed: int,
+    name: str,
+    score: Callable[[Block], np.ndarray] = lambda block: block.weights,
+    floor: float = 0.0,
+) -> Block:
+    """Up to `size` rows in the data's units, with weights under which they stand for all.
+
+    A row's chance follows its score (priority sampling: Duffield, Lund and Thorup, 2007), and is
+    at most score ÷ `floor`. Rows of score 0 are never drawn.
+    """
+    places = points.places
+
+    def rank(block: Block) -> tuple[np.ndarray, np.ndarray]:
+        scores = score(block)
+        return scores / places.luck(block, seed, name), scores
+
+    top = _top(points, size + 1, rank, floor)
+    bar = top.ranks[size] if len(top.ranks) > size else floor
+    weights = top.weights * np.maximum(1, bar / top.scores)
+    return Block(top.values[:size], weights[:size])
+
+
+def farthest(points: Points, centers: np.ndarray, space: Space, size: int) -> Block:
+    """The rows farthest from their own centres, farthest first, in the clustered space."""
+    with broadcast(points.shelf.context, Finder(centers)) as finder:
+
+        def rank(block: Block) -> tuple[np.ndarray, np.ndarray]:
+            values = space.enter(block.values)
+            labels, _ = finder.value.nearest(values)
+            squared = squared_distances(values, finder.value.centers, labels) * (block.weights > 0)
+            return squared.astype(np.float32), squared  # coarse, so that rounding breaks no tie
+
+        top = _top(points, size, rank)
+    return Block(space.enter(top.values), top.weights)
+
+
+def merge_equal(block: Block, cosine: bool) -> Block:
+    """One row for each distinct point, with their weights added, in an order set by content."""
+    if not len(block):
+        return block
+    values = block.values
+    if sp.issparse(values):
+        data = (values.data.round(13) if cosine else values.data) + 0.0
+        spans = map(slice, values.indptr[:-1], values.indptr[1:])
+        keys: Any = np.array([values.indices[s].tobytes() + data[s].tobytes() for s in spans], "O")
+    else:  # unit vectors of one direction differ in their last bits; + 0.0 turns -0.0 into 0.0
+        rows = np.ascontiguousarray((values.round(13) if cosine else values) + 0.0)
+        keys = rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel()
+    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
+    return Block(values[firsts], np.bincount(groups, block.weights))
+
+
+def require_distinct(points: Points, space: Space, k: int) -> Block:
+    """k distinct points of positive weight, in the clustered space."""
+
+    def merge(a: Block, b: Block) -> Block:
+        both = Block(stack([a.values, b.values]), np.concatenate([a.weights, b.weights]))
+        merged = merge_equal(both, space.cosine)
+        return merged.select(np.arange(min(k, len(merged))))
+
+    def mapper(blocks: Iterable[Block]) -> Block:
+        live = (block.select(block.weights > 0) for block in blocks)
+        entered = (Block(space.enter(block.values), block.weights) for block in live)
+        first = next(entered)
+        return functools.reduce(merge, entered, merge(first, first.select(np.arange(0))))
+
+    distinct = points.map_reduce(mapper, merge, k * points.row_values * 8)
+    if (count := len(distinct)) < k:
+        what = "direction" if space.cosine else "point"
+        raise InputError(
+            f"There {'is' if count == 1 else 'are'} only {count:,} distinct {what}"
+            f"{'' if count == 1 else 's'} to cluster, too few for k = {k:,}. "
+            + ("Choose a smaller k." if count else "Every row has weight 0, or none was drawn.")
+        )
+    return distinct

@@ -1,0 +1,75 @@
+"""The space in which points are clustered, and the way there from the data's units."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mapmath.blocks.points import Values, dense
+
+
+@dataclass(frozen=True)
+class Space:
+    """Z-scores if there is a scale, then unit length if cosine.
+
+    Between unit vectors |x − c|² is 2(1 − cos), so every kernel can stay Euclidean.
+    """
+
+    cosine: bool = False
+    offset: np.ndarray | None = None
+    scale: np.ndarray | None = None
+
+    @classmethod
+    def standardized(cls, mean: np.ndarray, std: np.ndarray, cosine: bool) -> Space:
+        # The last bits of a sum depend on the partitioning; with them gone, the space does not.
+        fraction, exponent = np.frexp(np.where(std > 0, std, 1.0))
+        grain = np.ldexp(1.0, exponent - 36)
+        offset = np.where(std > 0, np.round(mean / grain) * grain, 0.0)
+        return cls(cosine, offset, np.round(fraction * 2.0**36) * grain)
+
+    def enter(self, values: Values) -> Values:
+        if self.scale is not None:
+            values = (dense(values) - self.offset) / self.scale
+        return unit_rows(values) if self.cosine else values
+
+    def leave(self, centers: np.ndarray) -> np.ndarray:
+        return centers if self.scale is None else centers * self.scale + self.offset
+
+    def distance(self, squared: np.ndarray) -> np.ndarray:
+        return squared / 2 if self.cosine else np.sqrt(squared)
+
+    def inertia(self, squared: np.ndarray) -> np.ndarray:
+        return squared / 2 if self.cosine else squared
+
+    def to_summary(self) -> dict[str, Any]:
+        z = None
+        if self.offset is not None and self.scale is not None:
+            z = {"offset": self.offset.tolist(), "scale": self.scale.tolist()}
+        return {"metric": "cosine" if self.cosine else "euclidean", "standardize": z}
+
+    @classmethod
+    def from_summary(cls, summary: Mapping[str, Any]) -> Space:
+        z = summary["standardize"]
+        scaling = (np.array(z["offset"], float), np.array(z["scale"], float)) if z else ()
+        return cls(summary["metric"] == "cosine", *scaling)
+
+
+def squared_norms(values: Values) -> np.ndarray:
+    if sp.issparse(values):
+        return np.asarray(values.multiply(values).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", values, values)
+
+
+def unit_rows(values: Values) -> Values:
+    """Each row at length 1, in float64. A row of zeros stays as it is."""
+    values = values.astype(np.float64, copy=False)
+    lengths = np.sqrt(squared_norms(values))
+    lengths[lengths == 0] = 1
+    if sp.issparse(values):
+        scaled = values.data / np.repeat(lengths, np.diff(values.indptr))
+        return sp.csr_array((scaled, values.indices, values.indptr), shape=values.shape)
+    return values / lengths[:, None]

@@ -1,0 +1,29 @@
+"""One Lloyd step as broadcast, map, combine and reduce."""
+
+from __future__ import annotations
+
+import operator
+
+import numpy as np
+
+from mapmath.blocks.points import Block, Points
+from mapmath.kmeans.assignment import assign
+from mapmath.kmeans.space import Space
+from mapmath.kmeans.tally import Tally
+from mapmath.runtime.cluster import broadcast
+from mapmath.runtime.shelf import Partition
+
+
+def step(points: Points, centers: np.ndarray, space: Space) -> Tally:
+    """Assign every point to its nearest centre, and return each cluster's sums and counts."""
+    # Hadoop's mappers each load a centres file. Here the centres are a broadcast variable.
+    with broadcast(points.shelf.context, (centers, space)) as shared:
+
+        def map_and_combine(blocks: Partition[Block]) -> Tally:
+            """Key each point by its nearest centre, and fold the partition into k sums."""
+            assignment = assign(blocks, *shared.value, earlier=blocks.recall())
+            blocks.remember(assignment)
+            return assignment.tally
+
+        # Reduce: the partitions' sums are added up as a tree. The driver divides.
+        return points.map_reduce(map_and_combine, operator.add, size=centers.nbytes)
