@@ -9,6 +9,7 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 import scipy.sparse as sp
 
+from mapmath.blocks.keys import mixed
 from mapmath.runtime.shelf import Partition, Shelf
 
 R = TypeVar("R")
@@ -46,11 +47,7 @@ class Places:
     def luck(self, block: Block, seed: int, draw: str) -> np.ndarray:
         """A number in (0, 1) for each row, fixed by its place, the seed and the draw's name."""
         key = np.random.SeedSequence([seed % 2**64, *draw.encode()]).generate_state(1, np.uint64)
-        # SplitMix64 (Steele, Lea and Flood, 2014), whose nth output needs no earlier ones.
-        bits = self.of(block).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15) + key
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        return (((bits ^ (bits >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
+        return ((mixed(self.of(block), key[0]) >> np.uint64(12)) + 0.5) / 2.0**52
 
 
 @dataclass(frozen=True)

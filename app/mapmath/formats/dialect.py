@@ -47,7 +47,9 @@ class Dialect:
 
 
 def is_noise(line: str, comment: str = COMMENT) -> bool:
-    return bool(re.match(EMPTY, line) or (re.match(comment, line) and not re.match(NOT_COMMENT, line)))
+    return bool(
+        re.match(EMPTY, line) or (re.match(comment, line) and not re.match(NOT_COMMENT, line))
+    )
 
 
 def split_line(line: str, sep: str, key_commas: int = 0) -> list[str]:
@@ -58,7 +60,10 @@ def split_line(line: str, sep: str, key_commas: int = 0) -> list[str]:
     if sep == BLANKS:
         line = line.replace("\t", " ").strip()
     try:
-        return [field.strip() for field in next(csv.reader([line], delimiter=sep, skipinitialspace=True))]
+        return [
+            field.strip()
+            for field in next(csv.reader([line], delimiter=sep, skipinitialspace=True))
+        ]
     except csv.Error:  # a field too long to be one
         return [line]
 

@@ -32,7 +32,11 @@ class Features:
         return self.vector.size if self.vector else len(self.columns)
 
     def want(self, kind: Any = "float") -> Want:
-        return Want("vector", self.columns, self.vector.size) if self.vector else Want(kind, self.columns)
+        return (
+            Want("vector", self.columns, self.vector.size)
+            if self.vector
+            else Want(kind, self.columns)
+        )
 
     def to_summary(self, table: Table) -> dict[str, Any]:
         names = [column.name for column in table.columns]
@@ -91,7 +95,9 @@ def features_at(
             raise InputError("The features are number columns or one vector column, not both.")
         vector = table.first_vector(chosen[0])
         if not 0 < vector.size <= limits.COLUMNS:
-            raise LimitError(f"{table} has vectors of size {vector.size:,}; 1 to {limits.COLUMNS:,} are supported.")
+            raise LimitError(
+                f"{table} has vectors of size {vector.size:,}; 1 to {limits.COLUMNS:,} are supported."
+            )
     reasons = {**(reasons or {}), **({} if weight is None else {weight: "weight"})}
     others = sorted(set(range(len(table.columns))) - set(chosen))
     return Features(chosen, weight, [(i, reasons.get(i, "not chosen")) for i in others], vector)
@@ -121,7 +127,9 @@ def match_features(table: Table, model: dict[str, Any], dimensions: int) -> Feat
     has = {column.name for column in table.columns}
     if table.named and model["named"]:
         chosen = [table.find(name, "The model's features") for name in names]
-        features = features_at(table, chosen, table.find(weight, "weight") if weight in has else None)
+        features = features_at(
+            table, chosen, table.find(weight, "weight") if weight in has else None
+        )
     elif len(table.columns) == len(names) + len(model["left_out"]) and "positions" in model:
         features = features_at(table, model["positions"]["features"], model["positions"]["weight"])
     else:

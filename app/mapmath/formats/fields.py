@@ -57,13 +57,17 @@ def read_clean(
     types: dict[str, pa.DataType] = {}
     for want in wants:
         whole = wants_integers(want, columns)
-        kind = pa.string() if want.kind in ("key", "text") else pa.int64() if whole else pa.float64()
+        kind = (
+            pa.string() if want.kind in ("key", "text") else pa.int64() if whole else pa.float64()
+        )
         if any(types.setdefault(str(i), kind) != kind or i >= dialect.width for i in want.columns):
             return None
     if dialect.width > _CSV_COLUMNS or not len(lines):
         return None
     text = numbers.joined(lines)
-    if dialect.sep == BLANKS and (holds(lines, "\t") or pc.any(pc.match_substring_regex(lines, "^ |  | $")).as_py()):
+    if dialect.sep == BLANKS and (
+        holds(lines, "\t") or pc.any(pc.match_substring_regex(lines, "^ |  | $")).as_py()
+    ):
         return None
     try:
         table = pyarrow.csv.read_csv(
@@ -133,7 +137,9 @@ class Fields:
         if dialect.sep == "\t":
             spare |= overflows[line] & empty & (column > 0)
         counts = np.bincount(line[~spare], minlength=len(lines))
-        return cls(flat.filter(pa.array(~spare & (counts == width)[line])), counts, surplus, dialect)
+        return cls(
+            flat.filter(pa.array(~spare & (counts == width)[line])), counts, surplus, dialect
+        )
 
     def raw(self, columns: Sequence[int]) -> pa.Array:
         """Those columns' fields, line after line."""
@@ -146,7 +152,9 @@ class Fields:
         fields = self.raw(columns)
         if holds(fields, '"'):
             inner = pc.replace_substring_regex(fields, r'^"(.*)"\s*$', r"\1")
-            fields = pc.if_else(pc.starts_with(fields, '"'), pc.replace_substring(inner, '""', '"'), fields)
+            fields = pc.if_else(
+                pc.starts_with(fields, '"'), pc.replace_substring(inner, '""', '"'), fields
+            )
         return pc.utf8_trim_whitespace(fields) if self.dialect.padded else fields
 
 

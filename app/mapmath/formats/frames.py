@@ -42,7 +42,9 @@ class FrameTable(Table):
         self._frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *names)
 
     @classmethod
-    def parquet(cls, spark: SparkSession, source: Input, partitions: int | None = None) -> FrameTable:
+    def parquet(
+        cls, spark: SparkSession, source: Input, partitions: int | None = None
+    ) -> FrameTable:
         split = chunks.split_bytes(source, spark.sparkContext.defaultParallelism, partitions)
         settings = {**chunks.reader_settings(max(split, 1 << 12), 512), **_PARQUET_SETTINGS}
         session = private_session(spark, settings)
@@ -76,7 +78,9 @@ class FrameTable(Table):
         """The `carried` columns follow the wanted ones in each chunk, untouched."""
         wanted = [self._wanted(want, i) for want in wants for i in want.columns]
         selected = [*wanted, *(self._frame[f"c{i}"] for i in carried)]
-        frame = self._frame.select("file", "start", *(c.alias(f"s{i}") for i, c in enumerate(selected)))
+        frame = self._frame.select(
+            "file", "start", *(c.alias(f"s{i}") for i, c in enumerate(selected))
+        )
         chunker, decoder = Chunker(self.source, most_rows), FrameDecoder(self.columns, wants)
 
         def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
@@ -88,7 +92,11 @@ class FrameTable(Table):
         from pyspark.sql import functions as F
 
         field: StructField = self.fields[index]
-        column, kind, type_name = self._frame[f"c{index}"], self.columns[index].kind, field.dataType.typeName()
+        column, kind, type_name = (
+            self._frame[f"c{index}"],
+            self.columns[index].kind,
+            field.dataType.typeName(),
+        )
         if want.kind in ("key", "text"):
             return column.cast("long" if kind == "integer" and want.kind == "key" else "string")
         if want.kind == "vector" and kind == "vector":
@@ -149,7 +157,9 @@ class FrameDecoder:
         if want.kind == "vector":
             vectors.append(rows, group[0], want.size, name())
         elif want.kind in ("key", "text"):
-            rows.values.append(group[0].cast(pa.string()) if group[0].type != pa.int64() else group[0])
+            rows.values.append(
+                group[0].cast(pa.string()) if group[0].type != pa.int64() else group[0]
+            )
         else:
             values = side_by_side([array.to_numpy() for array in group])
             rows.values.append(values)

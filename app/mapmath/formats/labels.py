@@ -18,7 +18,7 @@ from mapmath.formats.features import earlier_labels
 from mapmath.formats.frames import FrameTable
 from mapmath.formats.ledger import Ledger, faults
 from mapmath.formats.points import PointReader
-from mapmath.formats.table import Rows, Table
+from mapmath.formats.table import Decode, Rows, Table
 from mapmath.formats.text import TextTable
 from mapmath.runtime.errors import TaskInputError
 from mapmath.runtime.output import Output
@@ -62,7 +62,9 @@ def labelled_frame(
     frame, decode = reader.scan(carried=kept)
     added = [*map(StructField, names, [IntegerType(), DoubleType()])]
     own = [*(reader.table.fields[i] for i in kept), *added]
-    positional = [StructField(f"c{i}", f.dataType, f.nullable, f.metadata) for i, f in enumerate(own)]
+    positional = [
+        StructField(f"c{i}", f.dataType, f.nullable, f.metadata) for i, f in enumerate(own)
+    ]
     headings, carried = [field.name for field in positional], len(kept)
 
     def labelled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -108,13 +110,17 @@ class _Lines:
         if len(split_line(line, dialect.sep)) < dialect.width:  # R leaves out the first name
             line = f'""{dialect.sep}{line}'
         carried = self.carry(pa.array([line]), columns[dialect.width :])
-        return pc.binary_join_element_wise(*carried, *(pa.array([name]) for name in added), dialect.sep)[0].as_py()
+        return pc.binary_join_element_wise(
+            *carried, *(pa.array([name]) for name in added), dialect.sep
+        )[0].as_py()
 
     def body(self, rows: Rows, hive: Sequence[str], label: Label) -> bytes:
         dialect = self.dialect
         clusters, distances = label(rows.values[0])
         digits = numbers.to_text(distances, dialect.decimal)
-        digits = fields.quote(digits, dialect.sep) if dialect.sep in dialect.decimal + "-+" else digits
+        digits = (
+            fields.quote(digits, dialect.sep) if dialect.sep in dialect.decimal + "-+" else digits
+        )
         columns = [*self.carry(rows.good_lines(), hive), numbers.to_text(clusters), digits]
         text = numbers.joined(pc.binary_join_element_wise(*columns, dialect.sep), dialect.newline)
         same = dialect.encoding == "utf-8"
@@ -151,9 +157,10 @@ def _write_text(
     parts.add_parts(output, files, "labels/", suffix)
 
 
-def write_rejected(reader: PointReader, ledger: Ledger, output: Output) -> None:
+def write_rejected(
+    frame: DataFrame, decode: Decode, ledger: Ledger, output: Output, prefix: str = ""
+) -> None:
     """One JSON object a bad row."""
-    frame, decode = reader.scan()
 
     def texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for rows in decode(batches):
@@ -161,7 +168,7 @@ def write_rejected(reader: PointReader, ledger: Ledger, output: Output) -> None:
                 yield _part(rows.chunk.split, ledger.to_json_lines(faults(rows)))
 
     files = parts.write_text(frame.mapInArrow(texts, parts.TEXT_SCHEMA), output)
-    parts.add_parts(output, files, "_rejected/", ".jsonl")
+    parts.add_parts(output, files, f"_rejected/{prefix}", ".jsonl")
 
 
 def _part(split: Split, text: bytes) -> pa.RecordBatch:

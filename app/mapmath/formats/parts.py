@@ -53,7 +53,11 @@ def write_parquet(frame: DataFrame, output: Output) -> list[Path]:
 
 def _written(folder: Path) -> list[Path]:
     files = [entry.path for entry in folder.walk() if not entry.is_folder]
-    parts = [file for file in files if file.name.startswith("part-") and "/_temporary/" not in file.uri.removeprefix(folder.uri)]
+    parts = [
+        file
+        for file in files
+        if file.name.startswith("part-") and "/_temporary/" not in file.uri.removeprefix(folder.uri)
+    ]
     return sorted(parts, key=lambda file: natural(file.uri))
 
 

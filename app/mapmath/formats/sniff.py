@@ -49,7 +49,11 @@ class _Reading:
         self.width = Counter(map(len, data)).most_common(1)[0][0]
         if self.sep == "\t":  # tabs that align the columns
             packed = {len(fit(row, 1, "\t")) for row in data}
-            if len(packed) == 1 and len(rows[0]) != self.width or packed == {len(fit(rows[0], 1, "\t"))}:
+            if (
+                (len(packed) == 1
+                and len(rows[0]) != self.width)
+                or packed == {len(fit(rows[0], 1, "\t"))}
+            ):
                 self.width = packed.pop()
         full = [row for row in rows if len(row) >= self.width]
         while self.width > 1 and not any(row[self.width - 1] for row in full):
@@ -66,7 +70,9 @@ class _Reading:
         return self.width > 1 and 2 * len(self.full) >= len(self.rows)
 
     def texts(self) -> list[str]:
-        return [f for f, numeric in zip(self.full[-1], self.numeric, strict=True) if numeric is False]
+        return [
+            f for f, numeric in zip(self.full[-1], self.numeric, strict=True) if numeric is False
+        ]
 
 
 def sniff(head: Head, options: TextOptions, key_commas: int = 0) -> tuple[Dialect, list[Column]]:
@@ -74,7 +80,9 @@ def sniff(head: Head, options: TextOptions, key_commas: int = 0) -> tuple[Dialec
     lines = [line for _, line in numbered]
     reading = _Reading(lines, options.sep, key_commas) if options.sep else _separate(lines, options)
     if reading.width > limits.COLUMNS:
-        raise LimitError(f"{head.file} has {reading.width:,} columns; the limit is {limits.COLUMNS:,}.")
+        raise LimitError(
+            f"{head.file} has {reading.width:,} columns; the limit is {limits.COLUMNS:,}."
+        )
     at = _find_header(reading, options, head.file, [number for number, _ in numbered])
     names = [str(position + 1) for position in range(reading.width)]
     if at is not None:
@@ -89,16 +97,27 @@ def sniff(head: Head, options: TextOptions, key_commas: int = 0) -> tuple[Dialec
     numeric = [verdict is not False for verdict in _numeric_columns(data)] or [True] * len(names)
     values = {f for column, yes in zip(fields, numeric, strict=True) if yes for f in column}
     decimal = options.decimal or _decimal_mark(values, head.file)
-    is_plain, is_grouped = (re.compile(p(decimal)).fullmatch for p in (numbers.plain, numbers.grouped))
+    is_plain, is_grouped = (
+        re.compile(p(decimal)).fullmatch for p in (numbers.plain, numbers.grouped)
+    )
     thousands = any(is_grouped(value) and not is_plain(value) for value in values)
-    is_integer = re.compile(numbers.INTEGER + (f"|[^{decimal}eEdD]+" if thousands else "")).fullmatch
+    is_integer = re.compile(
+        numbers.INTEGER + (f"|[^{decimal}eEdD]+" if thousands else "")
+    ).fullmatch
     columns = [
         Column(name, ("integer" if all(map(is_integer, column)) else "float") if yes else "text")
         for name, column, yes in zip(names, fields, numeric, strict=True)
     ]
     header = None if at is None else lines[at]
     dialect = Dialect(
-        reading.sep, reading.width, decimal, thousands, header, at or 0, head.encoding, head.newline,
+        reading.sep,
+        reading.width,
+        decimal,
+        thousands,
+        header,
+        at or 0,
+        head.encoding,
+        head.newline,
         key_commas=key_commas,
     )
     return dialect, columns
@@ -120,7 +139,9 @@ def _separate(lines: list[str], options: TextOptions) -> _Reading:
     text = "\n".join(lines)
     marks = [sep for sep in _SEPARATORS if sep in text and (sep != options.decimal or '"' in text)]
     tables = [reading for sep in marks if (reading := _Reading(lines, sep)).is_table]
-    best = next((reading for reading in tables if any(reading.numeric)), tables[0] if tables else None)
+    best = next(
+        (reading for reading in tables if any(reading.numeric)), tables[0] if tables else None
+    )
     if best and not best.texts():
         return best
     blanks = _Reading(lines, BLANKS)

@@ -69,7 +69,9 @@ class Rows:
         if unwanted.any():
             kept = np.flatnonzero(~unwanted)
             self.at = self.at[kept]
-            self.values = [v.take(kept) if isinstance(v, pa.Array) else v[kept] for v in self.values]
+            self.values = [
+                v.take(kept) if isinstance(v, pa.Array) else v[kept] for v in self.values
+            ]
 
     def reject(self, bad: np.ndarray, reason: Callable[[int], str], fatal: bool = False) -> None:
         """Take out the rows where `bad` is set. `reason` is given an index into `bad`."""

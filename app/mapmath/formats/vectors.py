@@ -44,7 +44,9 @@ def append(rows: Rows, vectors: pa.Array, size: int, name: str) -> None:
     starts = np.concatenate([[0], np.cumsum(counts)])
     if sparse.any():
         columns = np.arange(len(data)) - np.repeat(starts[:-1], counts)
-        columns[np.repeat(sparse, counts)] = vectors.field("indices").filter(pa.array(sparse)).flatten()
+        columns[np.repeat(sparse, counts)] = (
+            vectors.field("indices").filter(pa.array(sparse)).flatten()
+        )
         if len(columns) and not 0 <= columns.min() <= columns.max() < size:
             outside = _rows_with((columns < 0) | (columns >= size), starts)
             rows.reject(outside, lambda _: f"{name} has an index outside its size")

@@ -64,7 +64,9 @@ def fit(
         candidates = []
         for k in settings.ks:
             if state := checkpoints.load(k):
-                progress.say(f"Resuming k = {k} from the checkpoint at iteration {len(state.history)}")
+                progress.say(
+                    f"Resuming k = {k} from the checkpoint at iteration {len(state.history)}"
+                )
             else:
                 with progress.phase("init", f"Seeding {k:,} centres"):
                     checkpoints.save(state := State(start(k)))
@@ -98,7 +100,11 @@ def measure(points: Points, model: Model) -> dict[str, Any]:
 
 
 def _course(state: State) -> dict[str, Any]:
-    return {"iterations": len(state.history), "converged": state.converged, "history": [*state.history]}
+    return {
+        "iterations": len(state.history),
+        "converged": state.converged,
+        "history": [*state.history],
+    }
 
 
 def _choose_space(points: Points, settings: Settings) -> Space:

@@ -93,7 +93,11 @@ class _Searcher:
         """Lloyd iterations, until one gains less than `tol` of the inertia."""
         for _ in range(100):
             before, state = state, assign([self.sample], centers, Space(), state)
-            self.spent += state.searched * self.per_point + 1e-8 * (len(self.sample) + 2 * centers.size) + 4e-4
+            self.spent += (
+                state.searched * self.per_point
+                + 1e-8 * (len(self.sample) + 2 * centers.size)
+                + 4e-4
+            )
             means = state.tally.means(centers, self.cosine)
             if len(empty := np.flatnonzero(state.tally.weights == 0)):
                 far = np.argsort(-self.errors(state), kind="stable")[: len(empty)]
@@ -113,7 +117,11 @@ class _Searcher:
     def breathe_in(self, state: Assignment, depth: int, greedy: bool) -> np.ndarray:
         """A new centre in each of the worst clusters, at a point drawn by its error."""
         inertia = np.maximum(state.tally.inertia, 0)
-        worst = np.argsort(-inertia, kind="stable")[:depth] if greedy else pick(inertia, depth, self.rng)
+        worst = (
+            np.argsort(-inertia, kind="stable")[:depth]
+            if greedy
+            else pick(inertia, depth, self.rng)
+        )
         errors, added = self.errors(state), []
         for cluster in worst[inertia[worst] > 0]:
             members = np.flatnonzero(state.labels[0] == cluster)

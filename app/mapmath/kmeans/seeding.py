@@ -50,7 +50,9 @@ def _by_distance(points: Points, even: Block, k: int, size: int, space: Space, s
             values = space.enter(block.values)
             labels, _ = finder.value.nearest(values)
             squared = squared_distances(values, finder.value.centers, labels)
-            return block.weights * (np.minimum(squared, 1e100 * inertia) / inertia + by_cluster[labels])
+            return block.weights * (
+                np.minimum(squared, 1e100 * inertia) / inertia + by_cluster[labels]
+            )
 
         return _entered(draw(points, size, seed, "by distance", score, floor=3 / size), space)
 

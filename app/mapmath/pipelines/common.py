@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from mapmath.formats.dialect import TextOptions
 from mapmath.formats.ledger import Allowance
-from mapmath.runtime.cluster import prepare
+from mapmath.runtime.cluster import own_jobs, prepare
 from mapmath.runtime.errors import explained
 from mapmath.runtime.inputs import matches
 from mapmath.runtime.output import Output, open_output
@@ -36,4 +36,5 @@ def job_output(spark: SparkSession, files: Files, *inputs: str | None) -> Iterat
         folder = Path.of(spark, files.output)
         with open_output(folder, overwrite=files.overwrite, inputs=paths) as output:
             prepare(spark)
-            yield output
+            with own_jobs(spark.sparkContext):
+                yield output

@@ -56,7 +56,10 @@ def run_predict(spark: SparkSession, job: PredictJob, progress: Progress) -> dic
             "input": str(source),
             **features.to_summary(table),
             **facts,
-            "model": {"path": job.model, **{key: trained[key] for key in ("rows", "inertia", "sizes")}},
+            "model": {
+                "path": job.model,
+                **{key: trained[key] for key in ("rows", "inertia", "sizes")},
+            },
             "counters": row_counters(ledger),
             "seconds": progress.timings("read", "measure", "write"),
         }
@@ -76,7 +79,7 @@ def write_rows(
 ) -> None:
     """The bad rows, and the good ones with their labels unless `kept` is None."""
     if ledger.bad:
-        write_rejected(reader, ledger, output)
+        write_rejected(*reader.scan(), ledger, output)
     if kept is not None:
         with broadcast(reader.table.spark.sparkContext, model) as shared:
             write_labels(reader, lambda values: shared.value.label(values), kept, output)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+import time
 import weakref
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from mapmath.runtime.errors import InputError, SetupError
 
 if TYPE_CHECKING:
-    from pyspark import Broadcast, SparkContext
+    from pyspark import RDD, Broadcast, SparkContext
     from pyspark.sql import SparkSession
 
 T = TypeVar("T")
@@ -124,3 +125,31 @@ def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
     finally:
         with suppress(Exception):  # the JVM may be gone, and then the first error is the news
             variable.destroy()
+
+
+def persisted(rdd: RDD[T], scope: ExitStack) -> RDD[T]:
+    """Cached until the scope ends. After that it is computed from its lineage again."""
+    from pyspark import StorageLevel
+
+    def release() -> None:
+        with suppress(Exception):
+            rdd.unpersist(blocking=True)
+
+    scope.callback(release)
+    return rdd.persist(StorageLevel.MEMORY_AND_DISK)
+
+
+@contextmanager
+def own_jobs(sc: SparkContext) -> Iterator[None]:
+    """If the block fails, end its tasks, so that none writes on while we tidy up."""
+    try:
+        yield
+    except BaseException:
+        with suppress(Exception):
+            sc.cancelAllJobs()
+            tracker, deadline = sc._jsc.sc().statusTracker(), time.monotonic() + 5
+            while time.monotonic() < deadline and any(
+                executor.numRunningTasks() for executor in tracker.getExecutorInfos()
+            ):
+                time.sleep(0.05)
+        raise

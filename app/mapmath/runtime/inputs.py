@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _GLOB = re.compile(r"[\\\[\]{}*?]")
 # What Hadoop, Spark and desktops leave beside data.
 _BOOKKEEPING = re.compile(
-    r"\..*|_(SUCCESS|temporary|logs|metadata|common_metadata|(started|committed)_.*)"
+    r"\..*|_(SUCCESS|rejected|mapmath|temporary|logs|metadata|common_metadata|(started|committed)_.*)"
     rf"|.*_\$folder\$|{re.escape(SUMMARY)}"
 )
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi", "_spark_metadata": "streaming"}
@@ -106,7 +106,7 @@ def find_input(
 
 
 def _lost(root: Path, summary: dict[str, Any]) -> str | None:
-    present = {entry.path.name for entry in root.children()} | {SUCCESS}
+    present = {entry.path.below(root) for entry in root.walk()} | {SUCCESS}
     return next((name for name in summary.get("files", []) if name not in present), None)
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mapmath.runtime.cluster import is_local, machine_memory
+from mapmath.runtime.cluster import is_local, machine_memory, private_session
 from mapmath.runtime.errors import InputError, SetupError, explain
 
 if TYPE_CHECKING:
@@ -52,6 +52,9 @@ def spark_session(
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
+    if running := SparkSession.getActiveSession() if SparkContext._active_spark_context else None:
+        yield from _borrowed(running, master, conf or {})
+        return
     chosen = {**(conf or {}), **({"spark.master": master} if master else {})}
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     gateway = None if submitted else _launch(chosen, verbose)
@@ -86,6 +89,16 @@ def spark_session(
         if gateway:
             gateway.proc.stdin.close()  # the JVM's cue to clean up and exit
             gateway.proc.wait()
+
+
+def _borrowed(spark: SparkSession, master: str | None, conf: Mapping[str, str]) -> Iterator[SparkSession]:
+    """A platform that runs scripts inside its own session keeps that session as it is."""
+    if master not in (None, spark.sparkContext.master):
+        raise InputError(f"Spark is already running on {spark.sparkContext.master}. Drop --master.")
+    copy = private_session(spark, {})
+    for key, value in conf.items():
+        copy.conf.set(key, value)
+    yield copy
 
 
 def _launch(chosen: dict[str, str], verbose: bool) -> Any:

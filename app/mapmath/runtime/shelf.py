@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import gc
-import math
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -13,15 +12,13 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from mapmath.runtime import spool
 from mapmath.runtime.cluster import executors
+from mapmath.runtime.shuffle import fan_in, tree_depth
 
 if TYPE_CHECKING:
     from pyspark import RDD
 
 T = TypeVar("T")
 R = TypeVar("R")
-
-_COLLECT_BYTES = 64 << 20  # of partial results that the driver takes in at once
-_COLLECT_PARTS = 64
 
 
 class Partition(Generic[T]):
@@ -102,12 +99,11 @@ class Shelf(Generic[T]):
                 os.unlink(path)
             return [value]
 
-        fan_in = max(2, min(_COLLECT_PARTS, _COLLECT_BYTES // max(size, 1)))
-        depth = max(1, math.ceil(math.log(max(self.partitions, 1), fan_in)))
+        depth, at_once = tree_depth(self.partitions, size), fan_in(size)
         mapped = self._paths.mapPartitionsWithIndex(from_shelf)
         result, missed = mapped.treeAggregate((None, []), merge, merge, depth)
-        for start in range(0, len(missed), fan_in):
-            again = self.context.runJob(self._source, from_source, missed[start : start + fan_in])
+        for start in range(0, len(missed), at_once):
+            again = self.context.runJob(self._source, from_source, missed[start : start + at_once])
             result = functools.reduce(combine, again, result)
         self._rebalance(time.perf_counter() - started, bool(missed))
         return result

@@ -1,7 +1,8 @@
-"""A shuffle for records of megabytes."""
+"""A shuffle and a reduce for records of megabytes."""
 
 from __future__ import annotations
 
+import math
 import pickle
 import struct
 from collections.abc import Iterable, Iterator
@@ -36,3 +37,12 @@ def shuffle(addressed: RDD[tuple[int, T]], partitions: int) -> RDD[T]:
     pairs = jvm.PairwiseRDD(framed._jrdd.rdd()).asJavaPairRDD()
     moved = pairs.partitionBy(jvm.PythonPartitioner(partitions, id(frames)))
     return RDD(jvm.PythonRDD.valueOfPair(moved), addressed.context, CPickleSerializer())
+
+
+def fan_in(size: int) -> int:
+    """How many partial results of `size` bytes one process takes in at once."""
+    return max(2, min(64, (64 << 20) // max(size, 1)))
+
+
+def tree_depth(partitions: int, size: int) -> int:
+    return max(1, math.ceil(math.log(max(partitions, 1), fan_in(size))))

@@ -1,0 +1,3 @@
+from mapmath.cli.app import main
+
+main()

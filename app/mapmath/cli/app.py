@@ -1,0 +1,42 @@
+"""The `mapmath` command, and the entry point of the scripts in jobs/."""
+
+from __future__ import annotations
+
+import sys
+from typing import Annotated
+
+import typer
+
+from mapmath import __version__
+from mapmath.cli import kmeans, matmul
+
+app = typer.Typer(
+    help="K-means and matrix multiplication for data that lives on Spark.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="rich",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command(epilog=kmeans.KMEANS_EXAMPLES, no_args_is_help=True)(kmeans.kmeans)
+app.command(epilog=kmeans.PREDICT_EXAMPLES, no_args_is_help=True)(kmeans.predict)
+app.command(epilog=matmul.EXAMPLES, no_args_is_help=True)(matmul.matmul)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"mapmath {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main(*command: str) -> None:
+    app([*command, *sys.argv[1:]], prog_name="mapmath")

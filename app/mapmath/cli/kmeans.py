@@ -1,0 +1,157 @@
+"""The kmeans and predict commands."""
+
+import math
+import re
+from enum import Enum
+from typing import Annotated
+
+from mapmath.cli import options as o
+from mapmath.cli import summaries
+from mapmath.cli.options import argument, examples, names, option
+from mapmath.cli.run import Common, exit_status, session
+from mapmath.runtime.errors import InputError
+
+KMEANS_EXAMPLES = examples(
+    "kmeans points.tsv out -k 3",
+    "kmeans customers.csv out -k 2..10 --standardize --ignore zip",
+    "kmeans embeddings.parquet out -k 1000 --metric cosine --keep id",
+)
+PREDICT_EXAMPLES = examples("predict out new-customers.csv labelled --keep customer_id")
+_MOST_KS = 200
+
+CLUSTERS, FEATURES = "Clusters", "Features"
+Input = Annotated[str, argument("INPUT", "A text table or Parquet: a file, a folder or a glob.")]
+Keep = Annotated[
+    str | None, option(o.WRITING, "Only these input columns in labels/.", metavar="A,B")
+]
+NoLabels = Annotated[bool, option(o.WRITING, "Skip labels/.", "--no-labels")]
+
+
+class Metric(str, Enum):
+    euclidean = "euclidean"
+    cosine = "cosine"
+
+
+def kmeans(
+    input: Input,
+    output: o.Output,
+    k: Annotated[
+        str | None,
+        option(
+            CLUSTERS, "How many; a range keeps the best by silhouette.", "-k", metavar="K|LOW..HIGH"
+        ),
+    ] = None,
+    centers: Annotated[
+        str | None,
+        option(CLUSTERS, "Start from these centres: a table or an earlier OUTPUT.", metavar="PATH"),
+    ] = None,
+    max_iter: Annotated[
+        int, option(CLUSTERS, "The most iterations. Default 300.", metavar="N", min=0)
+    ] = 300,
+    tol: Annotated[
+        float,
+        option(
+            CLUSTERS,
+            "Stop once no cluster gains this share of its inertia. Default 1e-4.",
+            metavar="T",
+            min=0,
+        ),
+    ] = 1e-4,
+    seed: Annotated[int, option(CLUSTERS, "Default 0.", metavar="S")] = 0,
+    sample: Annotated[
+        int | None, option(CLUSTERS, "Fit on about N rows, then label all.", metavar="N", min=1)
+    ] = None,
+    columns: Annotated[
+        str | None,
+        option(
+            FEATURES,
+            "The features, by name or position. Default: the number columns, less identifiers.",
+            metavar="A,B",
+        ),
+    ] = None,
+    ignore: Annotated[
+        str | None, option(FEATURES, "Columns that are not features.", metavar="A,B")
+    ] = None,
+    weight: Annotated[
+        str | None, option(FEATURES, "A column with each row's weight.", metavar="COLUMN")
+    ] = None,
+    standardize: Annotated[bool, option(FEATURES, "Cluster on z-scores.", "--standardize")] = False,
+    metric: Annotated[Metric, option(FEATURES, "Default euclidean.")] = Metric.euclidean,
+    max_bad_rows: o.MaxBadRows = "0",
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    encoding: o.Encoding = "utf-8",
+    keep: Keep = None,
+    no_labels: NoLabels = False,
+    no_report: Annotated[bool, option(o.WRITING, "Skip report.html.", "--no-report")] = False,
+    overwrite: o.Overwrite = False,
+    verbose: o.Verbose = False,
+    quiet: o.Quiet = False,
+    master: o.Master = None,
+    conf: o.Conf = None,
+    partitions: o.Partitions = None,
+) -> None:
+    """Cluster a table's rows, and write centres, labels and a report."""
+    common = Common.among(locals())
+    with exit_status(common):
+        from mapmath.kmeans.fit import Settings
+        from mapmath.pipelines.kmeans import KMeansJob, run_kmeans
+
+        if k is None and centers is None:
+            raise InputError(
+                "Say how many clusters with -k, or give starting centres with --centers."
+            )
+        if not math.isfinite(tol):
+            raise InputError("--tol takes a finite number.")
+        settings = Settings(
+            _ks(k), max_iter, tol, seed, metric is Metric.cosine, standardize, sample
+        )
+        chosen = names(columns), names(ignore), weight, names(keep)
+        job = KMeansJob(
+            input, common.files(), settings, centers, *chosen, not no_labels, not no_report
+        )
+        with session(common, "kmeans") as (spark, terminal):
+            summary = run_kmeans(spark, job, terminal)
+        common.show(summaries.kmeans(summary, output, verbose))
+
+
+def predict(
+    model: Annotated[str, argument("MODEL", "The OUTPUT of a kmeans run.")],
+    input: Input,
+    output: o.Output,
+    max_bad_rows: o.MaxBadRows = "0",
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    encoding: o.Encoding = "utf-8",
+    keep: Keep = None,
+    no_labels: NoLabels = False,
+    overwrite: o.Overwrite = False,
+    verbose: o.Verbose = False,
+    quiet: o.Quiet = False,
+    master: o.Master = None,
+    conf: o.Conf = None,
+    partitions: o.Partitions = None,
+) -> None:
+    """Label new rows with the clusters of an earlier kmeans run."""
+    common = Common.among(locals())
+    with exit_status(common):
+        from mapmath.pipelines.predict import PredictJob, run_predict
+
+        job = PredictJob(model, input, common.files(), names(keep), not no_labels)
+        with session(common, "predict") as (spark, terminal):
+            summary = run_predict(spark, job, terminal)
+        common.show(summaries.predict(summary, output, verbose))
+
+
+def _ks(text: str | None) -> range:
+    if text is None:
+        return range(0)
+    found = re.fullmatch(r"([0-9]{1,18})(?:\.\.([0-9]{1,18}))?", text.strip())
+    ks = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
+    if not ks or ks[0] < 1:
+        raise InputError(f"-k takes a number from 1, or a range such as 2..10, not {text!r}.")
+    if len(ks) > _MOST_KS:
+        raise InputError(f"-k {text} is {len(ks):,} runs, and the limit is {_MOST_KS}.")
+    return ks

@@ -1,0 +1,166 @@
+"""The matmul command."""
+
+import re
+from enum import Enum
+from typing import Annotated, Any
+
+from mapmath.cli import options as o
+from mapmath.cli import summaries
+from mapmath.cli.options import argument, examples, names, option
+from mapmath.cli.run import Common, exit_status, session
+from mapmath.runtime.errors import InputError
+
+EXAMPLES = examples(
+    "matmul M_1_2 N_2_3 out",
+    "matmul edges.txt edges.txt two-hops --format cells",
+    "matmul ratings.csv ratings.csv similar --left-columns item,user,rating "
+    "--right-columns user,item,rating --normalize --no-diagonal --top 10",
+)
+
+OPERANDS, PRODUCT = "Operands", "Product"
+Format = Enum("Format", {name: name for name in ("cells", "rows", "mtx", "parquet", "npy")})  # type: ignore[misc]
+Strategy = Enum("Strategy", {name: name for name in ("auto", "cells", "broadcast", "grid")})  # type: ignore[misc]
+Duplicates = Enum("Duplicates", {name: name for name in ("fail", "sum")})  # type: ignore[misc]
+Dtype = Enum("Dtype", {name: name for name in ("int64", "float64")})  # type: ignore[misc]
+
+OneFormat = Annotated[Format | None, option(OPERANDS, "For this operand alone.", metavar="F")]
+Columns = Annotated[
+    str | None,
+    option(
+        OPERANDS, "ROW,COL,VALUE or ROW,COL or ROW,VECTOR: keys may be strings.", metavar="A,B,C"
+    ),
+]
+Shape = Annotated[
+    str | None, option(OPERANDS, "Before any transpose. Default: from the file.", metavar="RxC")
+]
+Tag = Annotated[str | None, option(OPERANDS, "Where one file holds both operands.", metavar="TAG")]
+
+
+def matmul(
+    left: Annotated[str, argument("LEFT", "A matrix: a file, a folder or a glob.")],
+    right: Annotated[str, argument("RIGHT", "Another, or the same.")],
+    output: o.Output,
+    format: Annotated[
+        Format | None,
+        option(OPERANDS, "cells, rows, mtx, parquet or npy. Default: from the files.", metavar="F"),
+    ] = None,
+    left_format: OneFormat = None,
+    right_format: OneFormat = None,
+    left_columns: Columns = None,
+    right_columns: Columns = None,
+    left_shape: Shape = None,
+    right_shape: Shape = None,
+    left_tag: Tag = None,
+    right_tag: Tag = None,
+    index_base: Annotated[
+        str | None, option(OPERANDS, "0 or 1, for both or for left and right.", metavar="B|B,B")
+    ] = None,
+    transpose_left: Annotated[
+        bool, option(OPERANDS, "Multiply by LEFT's transpose.", "--transpose-left")
+    ] = False,
+    transpose_right: Annotated[
+        bool, option(OPERANDS, "Multiply by RIGHT's transpose.", "--transpose-right")
+    ] = False,
+    duplicates: Annotated[
+        Duplicates | None,
+        option(OPERANDS, "A cell listed twice. Default fail; sum for mtx.", metavar="fail|sum"),
+    ] = None,
+    dtype: Annotated[
+        Dtype | None,
+        option(PRODUCT, "int64 (exact) or float64. Default int64 for integers.", metavar="TYPE"),
+    ] = None,
+    normalize: Annotated[
+        bool, option(PRODUCT, "Rows and columns at length 1: cosine similarity.", "--normalize")
+    ] = False,
+    no_diagonal: Annotated[
+        bool, option(PRODUCT, "Drop entries whose two keys are equal.", "--no-diagonal")
+    ] = False,
+    threshold: Annotated[
+        float | None, option(PRODUCT, "Keep entries of at least X.", metavar="X")
+    ] = None,
+    top: Annotated[
+        int | None, option(PRODUCT, "Keep each row's N largest.", metavar="N", min=1, max=2**31)
+    ] = None,
+    strategy: Annotated[
+        Strategy, option(PRODUCT, "auto (the default), cells, broadcast or grid.", metavar="NAME")
+    ] = Strategy["auto"],
+    explain: Annotated[
+        bool, option(PRODUCT, "Print the plan, and stop before multiplying.", "--explain")
+    ] = False,
+    max_bad_rows: o.MaxBadRows = "0",
+    sep: o.Sep = None,
+    decimal: o.Decimal = None,
+    header: o.Header = None,
+    encoding: o.Encoding = "utf-8",
+    to: Annotated[
+        Format | None, option(o.WRITING, "The result's format. Default: LEFT's.", metavar="F")
+    ] = None,
+    keep_zeros: Annotated[
+        bool, option(o.WRITING, "List every cell of the result.", "--keep-zeros")
+    ] = False,
+    overwrite: o.Overwrite = False,
+    verbose: o.Verbose = False,
+    quiet: o.Quiet = False,
+    master: o.Master = None,
+    conf: o.Conf = None,
+    partitions: o.Partitions = None,
+) -> None:
+    """Multiply two matrices: dense, sparse, or keyed by strings."""
+    common = Common.among(locals())
+    with exit_status(common):
+        from mapmath.formats.operand import Spec
+        from mapmath.matmul.product import Options
+        from mapmath.matmul.prune import Pruning
+        from mapmath.pipelines.matmul import MatmulJob, Side, explain_matmul, run_matmul
+
+        files, bases = common.files(), _bases(index_base)
+        both: Any = (
+            _value(duplicates),
+            _value(dtype) == "float64",
+            files.text,
+            files.allowance,
+            partitions,
+        )
+        left_spec, right_spec = (
+            Spec(
+                _value(own or format),
+                names(columns),
+                _shape(shape, side),
+                base,
+                tag,
+                *both,
+                side=side,
+            )  # type: ignore[misc]
+            for side, own, columns, shape, base, tag in (
+                ("left", left_format, left_columns, left_shape, bases[0], left_tag),
+                ("right", right_format, right_columns, right_shape, bases[-1], right_tag),
+            )
+        )
+        options = Options(
+            strategy.value, _value(dtype), normalize, Pruning(no_diagonal, threshold, top)
+        )
+        sides = Side(left, left_spec, transpose_left), Side(right, right_spec, transpose_right)
+        job = MatmulJob(*sides, files, options, _value(to), keep_zeros)
+        with session(common, "matmul") as (spark, terminal):
+            summary = (explain_matmul if explain else run_matmul)(spark, job, terminal)
+        if explain:
+            print(*summaries.plan(summary), sep="\n")
+        else:
+            common.show(summaries.matmul(summary, output, verbose))
+
+
+def _value(choice: Enum | None) -> str | None:
+    return None if choice is None else choice.value
+
+
+def _bases(text: str | None) -> list[int | None]:
+    if text is not None and not re.fullmatch("[01](,[01])?", text):
+        raise InputError(f"--index-base takes 0 or 1, or two such as 0,1, not {text!r}.")
+    return [None] if text is None else [*map(int, text.split(","))]
+
+
+def _shape(text: str | None, side: str) -> tuple[int, int] | None:
+    found = re.fullmatch("([1-9][0-9]{0,17})[xX×]([1-9][0-9]{0,17})", text or "")
+    if text is not None and not found:
+        raise InputError(f"--{side}-shape takes rows and columns, such as 3x4, not {text!r}.")
+    return (int(found[1]), int(found[2])) if found else None

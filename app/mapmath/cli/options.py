@@ -1,0 +1,62 @@
+"""The options that every command takes, and small parsers for option values."""
+
+from __future__ import annotations
+
+import csv
+from typing import Annotated, Any
+
+import typer
+
+
+def option(panel: str, help: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
+    return typer.Option(
+        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **more
+    )
+
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help, show_default=False)
+
+
+def examples(*commands: str) -> str:
+    return "\n\n".join(["[bold]Examples[/bold]", *(f"mapmath {command}" for command in commands)])
+
+
+def names(text: str | None) -> tuple[str, ...]:
+    """A,B. A name with a comma in it goes in double quotes."""
+    return (*next(csv.reader([text], skipinitialspace=True)),) if text else ()
+
+
+READING, WRITING, SPARK = "Reading", "Output", "Spark"
+
+Output = Annotated[str, argument("OUTPUT", "A folder for the result.")]
+Overwrite = Annotated[bool, option(WRITING, "Replace an earlier result at OUTPUT.", "--overwrite")]
+Verbose = Annotated[
+    bool, option(WRITING, "Show counters, plan and Spark's log.", "-v", "--verbose")
+]
+Quiet = Annotated[bool, option(WRITING, "Show nothing but errors.", "-q", "--quiet")]
+MaxBadRows = Annotated[
+    str,
+    option(
+        READING,
+        "Skip up to this many unreadable rows, into OUTPUT/_rejected. Default 0.",
+        metavar="N|P%",
+    ),
+]
+Sep = Annotated[
+    str | None, option(READING, "The separator: a mark, 'tab', or ' ' for blanks.", metavar="CHAR")
+]
+Decimal = Annotated[str | None, option(READING, "The decimal mark.", metavar=".|,")]
+Header = Annotated[
+    bool | None, option(READING, "Whether the first line is a header.", "--header/--no-header")
+]
+Encoding = Annotated[str, option(READING, "The text's encoding. Default UTF-8.", metavar="NAME")]
+Master = Annotated[
+    str | None, option(SPARK, r"Default: Spark's configuration, else local\[*].", metavar="URL")
+]
+Conf = Annotated[
+    list[str] | None, option(SPARK, "Any Spark setting; repeatable.", metavar="KEY=VALUE")
+]
+Partitions = Annotated[
+    int | None, option(SPARK, "Default: by data size and cores.", metavar="N", min=1, max=1_000_000)
+]

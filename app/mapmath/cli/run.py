@@ -1,0 +1,116 @@
+"""Run a job in a session of its own, and turn its end into an exit status."""
+
+from __future__ import annotations
+
+import logging
+import signal
+import sys
+import traceback
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from mapmath.cli.terminal import Terminal
+from mapmath.runtime.errors import InputError, MapmathError
+from mapmath.runtime.session import spark_session
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+    from mapmath.pipelines.common import Files
+
+
+@dataclass(frozen=True)
+class Common:
+    """The options that every command takes, as they were typed."""
+
+    output: str
+    overwrite: bool
+    max_bad_rows: str
+    sep: str | None
+    decimal: str | None
+    header: bool | None
+    encoding: str
+    master: str | None
+    conf: list[str] | None
+    partitions: int | None
+    verbose: bool
+    quiet: bool
+
+    @classmethod
+    def among(cls, arguments: dict[str, Any]) -> Common:
+        return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
+
+    def files(self) -> Files:
+        from mapmath.formats.dialect import TextOptions
+        from mapmath.formats.ledger import Allowance
+        from mapmath.pipelines.common import Files
+
+        sep = {"tab": "\t", "\\t": "\t", "space": " ", "blanks": " "}.get(self.sep or "", self.sep)
+        text = TextOptions(sep, self.decimal, self.header, self.encoding)
+        return Files(
+            self.output, self.overwrite, text, Allowance.parse(self.max_bad_rows), self.partitions
+        )
+
+    def settings(self) -> dict[str, str]:
+        pairs = [setting.partition("=") for setting in self.conf or []]
+        if bad := next((key for key, equals, _ in pairs if not (key and equals)), None):
+            raise InputError(f"--conf takes KEY=VALUE, not {bad!r}.")
+        return {key: value for key, _, value in pairs}
+
+    def show(self, lines: list[str]) -> None:
+        if not self.quiet:
+            print(*lines, sep="\n")
+
+
+@contextmanager
+def exit_status(common: Common) -> Iterator[None]:
+    """0 done; 2 the arguments or the data are at fault; 130 interrupted; 1 anything else."""
+    for stream in sys.stdout, sys.stderr:  # a name that the terminal cannot show is no error
+        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+    interrupts: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        interrupts.append(number)
+        if len(interrupts) == 1:  # the clean-up is not itself interrupted
+            raise KeyboardInterrupt
+
+    with ExitStack() as restore:
+        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+            if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup
+                restore.callback(signal.signal, number, signal.signal(number, interrupt))
+        if not common.verbose:
+            logging.disable(logging.CRITICAL)  # Py4J and PySpark log what they also raise
+            restore.callback(logging.disable, logging.NOTSET)
+            restore.enter_context(warnings.catch_warnings())
+            warnings.simplefilter("ignore")
+        try:
+            yield
+        except BaseException as error:
+            if interrupts:
+                print("mapmath: interrupted", file=sys.stderr)
+                raise typer.Exit(130) from None
+            if not isinstance(error, MapmathError):
+                raise
+            if common.verbose and error.__context__ and not isinstance(error, InputError):
+                traceback.print_exception(error.__context__)
+            print(f"mapmath: {error}", file=sys.stderr)
+            raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
+
+
+@contextmanager
+def session(common: Common, name: str) -> Iterator[tuple[SparkSession, Terminal]]:
+    settings, handler = common.settings(), signal.getsignal(signal.SIGINT)
+    with Terminal(common.quiet) as terminal:
+        terminal.begin("Starting Spark")
+        with spark_session(f"mapmath {name}", common.master, settings, common.verbose) as spark:
+            signal.signal(signal.SIGINT, handler)  # PySpark has put its own in place
+            terminal.watch(spark.sparkContext)
+            try:
+                yield spark, terminal
+            finally:
+                terminal.watch(None)

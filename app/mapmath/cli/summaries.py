@@ -1,0 +1,133 @@
+"""A job's result in a few lines, on stdout."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from mapmath.cli.terminal import printable
+from mapmath.runtime.limits import in_bytes
+
+_CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
+
+Summary = dict[str, Any]
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMES:,} more" if len(names) > _NAMES else ""
+    return ", ".join(printable(name) or '""' for name in names[:_NAMES]) + more
+
+
+def _columns(summary: Summary) -> list[str]:
+    left_out = [
+        f"{it['column'] or 'the unnamed column'} ({it['reason']})" for it in summary["left_out"]
+    ]
+    lines = [f"Columns used: {_listed(summary['features'])}"]
+    return lines + ([f"Left out: {_listed(left_out)}"] if left_out else [])
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
+
+
+def _clusters(summary: Summary) -> list[str]:
+    sizes, total = summary["sizes"], summary["rows"]
+    shown = sorted(sorted(range(len(sizes)), key=lambda i: -sizes[i])[:_CLUSTERS])
+    table = [["cluster", "rows", "share"]]
+    table += [[str(i), f"{sizes[i]:,}", f"{sizes[i] / total:.1%}"] for i in shown]
+    if trained := summary.get("model"):
+        table[0].append("in training")
+        for row, i in zip(table[1:], shown, strict=True):
+            row.append(f"{trained['sizes'][i] / trained['rows']:.1%}")
+    elif not summary["vector"]:
+        names = summary["features"][:_FEATURES]
+        table[0] += [
+            printable(name)[:13] if summary["named"] else f"column {name}" for name in names
+        ]
+        for row, i in zip(table[1:], shown, strict=True):
+            row += [f"{value + 0:.6g}" for value in summary["centers"][i][:_FEATURES]]
+        table = [[*row, "…"] for row in table] if len(summary["features"]) > _FEATURES else table
+    rest = len(sizes) - len(shown)
+    return ["", *_table(table), *([f"  and {_count(rest, 'smaller cluster')}"] if rest else []), ""]
+
+
+def _ending(summary: Summary, output: str, verbose: bool) -> list[str]:
+    bad, lines = summary["counters"]["bad_rows"], []
+    if bad:
+        lines.append(f"Skipped {_count(bad, 'unreadable row')}; see {printable(output)}/_rejected")
+    if verbose:
+        lines += [f"{key}: {json.dumps(summary[key])}" for key in ("counters", "seconds")]
+    tops = dict.fromkeys(
+        "part-*" if name.startswith("part-") else name.partition("part-")[0]
+        for name in summary["files"]
+    )
+    return [*lines, f"Wrote {printable(output)}: {', '.join(top for top in tops if top[0] != '_')}"]
+
+
+def kmeans(summary: Summary, output: str, verbose: bool) -> list[str]:
+    iterations = _count(summary["iterations"], "iteration")
+    course = f"Converged after {iterations}."
+    if not summary["converged"]:
+        course = f"Stopped at --max-iter after {iterations}: not converged."
+    lines = [
+        f"{_count(summary['k'], 'cluster')} in {_count(summary['rows'], 'row')}, inertia {summary['inertia']:.8g}. {course}"
+    ]
+    if scores := summary["scores"]:
+        best = max(score["silhouette"] for score in scores)
+        lines.append(
+            f"k = {summary['k']} has the best silhouette of {scores[0]['k']}..{scores[-1]['k']}: {best:.3f}"
+        )
+    return [*lines, *_columns(summary), *_clusters(summary), *_ending(summary, output, verbose)]
+
+
+def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
+    now, then = (it["inertia"] / it["rows"] for it in (summary, summary["model"]))
+    headline = (
+        f"{_count(summary['rows'], 'row')} in {_count(summary['k'], 'cluster')}, inertia "
+        f"{summary['inertia']:.8g}: {now:.4g} a row, against {then:.4g} in training."
+    )
+    return [headline, *_columns(summary), *_clusters(summary), *_ending(summary, output, verbose)]
+
+
+def plan(summary: Summary) -> list[str]:
+    it = summary["plan"]
+    how = {
+        "cells": "cells",
+        "broadcast": f"broadcast the {it['broadcast']} operand",
+        "grid": "grid {} × {} × {} (rows × columns × inner)".format(*it["grid"]),
+    }[it["strategy"]]
+    facts = {
+        side: "{:,} × {:,}, {:,} entries, {}".format(
+            *it[side]["shape"], it[side]["entries"], in_bytes(it[side]["bytes"])
+        )
+        for side in ("left", "right")
+    }
+    facts |= {
+        "result": "{:,} × {:,}, {}, about {:,} entries, as {}".format(
+            *summary["shape"], summary["dtype"], it["estimated_entries"], summary["format"]
+        ),
+        "strategy": how,
+        "tasks": f"{it['tasks']:,}"
+        + (f", then {it['reduce_tasks']:,} to reduce" if it["reduce_tasks"] else ""),
+        "shuffled": in_bytes(it["shuffle_bytes"]),
+        "peak task memory": f"{in_bytes(it['peak_task_bytes'])} of {in_bytes(it['task_memory'])}",
+    }
+    return [f"{name:<17} {fact}" for name, fact in facts.items()]
+
+
+def matmul(summary: Summary, output: str, verbose: bool) -> list[str]:
+    it = summary["plan"]
+    shapes = "{:,} × {:,} times {:,} × {:,} is {:,} × {:,}".format(
+        *it["left"]["shape"], *it["right"]["shape"], *summary["shape"]
+    )
+    lines = [
+        f"{shapes}: {_count(summary['nonzeros'], 'non-zero')}, {summary['dtype']}, by {it['strategy']}."
+    ]
+    for side, columns in summary["columns"].items():
+        lines += [f"{side.upper()}: {line}" for line in _columns(columns) if columns["left_out"]]
+    return [*lines, *(plan(summary) if verbose else []), *_ending(summary, output, verbose)]

@@ -1,0 +1,165 @@
+"""Matrices whose rows carry their own index or key: cell lists, and rows of vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from mapmath.blocks.keys import factorize, is_text
+from mapmath.blocks.matrix import Tiled
+from mapmath.blocks.tile import Tile
+from mapmath.formats.axes import Claims, settle_axes
+from mapmath.formats.chunks import mask
+from mapmath.formats.frames import FrameTable
+from mapmath.formats.operand import Operand, Scan, Spec, scan, tidy
+from mapmath.formats.table import Rows, Table, Want, listing
+from mapmath.runtime.errors import InputError, quoted
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which columns hold what. With `vector` there is no `col`, and `value` is a whole row."""
+
+    row: int
+    col: int | None
+    value: int | None  # none means 1
+    tag: int | None = None
+    keyed: bool = False  # any strings or integers, where indices would be whole numbers from 0
+    text: tuple[bool, bool] = (False, False)  # keys that stay strings even if they are all digits
+    vector: int = 0  # its size
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A chunk's values are [row, col, value, tag], less those that the layout lacks."""
+
+    layout: Layout
+    claims: Claims
+    tag: str | None
+    side: str
+    suspect: tuple[Any, Any] | None = None  # a cell whose lines are to be found
+
+    def wants(self, floats: bool) -> list[Want]:
+        layout = self.layout
+        keys = zip(
+            [layout.row] if layout.col is None else [layout.row, layout.col],
+            layout.text,
+            strict=False,
+        )
+        wants = [
+            Want("text" if text else "key" if layout.keyed else "number", [i]) for i, text in keys
+        ]
+        if layout.value is not None:
+            kind: Any = "vector" if layout.vector else "float" if floats else "number"
+            wants.append(Want(kind, [layout.value], layout.vector))
+        return wants + ([] if layout.tag is None else [Want("text", [layout.tag])])
+
+    def check(self, rows: Rows) -> None:
+        if self.tag is not None:
+            rows.drop(mask(pc.not_equal(rows.values[-1], self.tag)))
+        for axis in range(1 if self.layout.vector else 2):
+            if not isinstance(rows.values[axis], pa.Array):
+                rows.values[axis] = index = rows.values[axis][:, 0]
+                hint = f"for other keys, pass --{self.side}-columns"
+                bad = (
+                    (index < 0) | (index != np.floor(index)) | (index > 2**53)
+                    if index.dtype.kind == "f"
+                    else index < 0
+                )
+                rows.reject(bad, lambda i, x=index, h=hint: f"{x[i]:g} is not an index; {h}")  # type: ignore[misc]
+                rows.values[axis] = pa.array(rows.values[axis].astype(np.int64, copy=False))
+            if rows.values[axis].type == pa.int64():
+                self.claims.check(rows, axis, rows.values[axis].to_numpy())
+        if self.suspect:
+            keys = [
+                mask(pc.equal(v.cast(pa.string()), str(k)))
+                for v, k in zip(
+                    rows.values, self.suspect[: 1 if self.layout.vector else 2], strict=False
+                )
+            ]
+            reason = "the cell ({}, {}) is listed more than once".format(*self.suspect)
+            rows.reject(
+                np.logical_and.reduce(keys),
+                lambda _: reason + ". Pass --duplicates sum to add them up",
+                True,
+            )
+
+    def build(self, rows: Rows) -> tuple[Tile, Iterable[Any]]:
+        values, layout = rows.values, self.layout
+        if layout.vector:
+            tile = _from_vectors(values[0], values[1])
+        else:
+            data = np.ones(len(rows.at), np.int64) if layout.value is None else values[2][:, 0]
+            tile = Tile.from_cells(values[0], values[1], _widened(data))
+        tags = [] if layout.tag is None else pc.unique(values[-1])[:8].to_pylist()
+        kinds = [("rows", is_text(tile.rows)), ("cols", is_text(tile.cols))]
+        return tile, [*kinds, *(("tag", tag) for tag in tags)]
+
+
+def _widened(values: Any) -> Any:
+    return values.astype(np.int64 if values.dtype.kind == "i" else np.float64, copy=False)
+
+
+def _from_vectors(keys: pa.Array, vectors: Any) -> Tile:
+    (rows, codes), cols = factorize(keys), np.arange(vectors.shape[1])
+    if len(rows) == len(codes) and not sp.issparse(vectors):
+        return Tile(rows, cols, _widened(vectors)[np.argsort(codes)])
+    i, j, data = Tile(codes, cols, _widened(vectors)).codes()
+    used, j = factorize(j)
+    return Tile.from_codes(rows, used, codes[i], j, data)
+
+
+def read_cells(
+    table: Table, layout: Layout, spec: Spec, claims: Claims, scope: ExitStack
+) -> Operand:
+    reader = _Cells(layout, claims, spec.tag, spec.side)
+
+    def read(reader: _Cells) -> Scan:
+        return scan(
+            table, reader.wants(spec.floats), reader.build, spec.allowance, scope, reader.check
+        )
+
+    done = read(reader)
+    _check_tags(table, spec, [tag for what, tag in done.marks if what == "tag"], done)
+    text = ("rows", True) in done.marks, ("cols", True) in done.marks
+    raw = done.placed().values()
+    if any(
+        (side, False) in done.marks for side, yes in zip(("rows", "cols"), text, strict=True) if yes
+    ):
+        raw = raw.map(lambda tile: tile.with_text_keys(*text))  # some chunks had only digits
+    tiles, census, whole_rows = tidy(table, raw, scope)
+    done.pieces.unpersist()
+    if census.repeated and spec.duplicates != "sum":
+        read(replace(reader, suspect=census.repeated))  # raises, with the line
+    if claims.contradicted_by(census, vector=bool(layout.vector)):
+        read(replace(reader, claims=replace(claims, base=0)))  # likewise
+    rows, cols = settle_axes(tiles, census, claims, layout.keyed, layout.vector)
+    full = census.entries == rows.size * cols.size or bool(
+        layout.vector and census.dense and census.entries
+    )
+    matrix = Tiled(
+        tiles, rows, cols, census.integer and not spec.floats, full, whole_rows, known=census
+    )
+    if layout.vector and cols.base:  # a vector's positions count as its row numbers do
+        matrix = replace(matrix, cols=replace(cols, base=0)).shifted(0, cols.base)
+    name = "parquet" if isinstance(table, FrameTable) else "cells"
+    return Operand(matrix, name, done.records(layout.vector or 1), bool(layout.vector), done)
+
+
+def _check_tags(table: Table, spec: Spec, tags: list[str], done: Scan) -> None:
+    if len(tags) > 1:
+        raise InputError(
+            f"{table} has the tags {listing(sorted(tags))}. Pick one with --{spec.side}-tag, or "
+            "pass --format rows if those are the names of rows."
+        )
+    if spec.tag is not None and not tags:
+        raise InputError(f"{table} has no cell with the tag {quoted(spec.tag)}.")
+    if not done.ledger.rows and not (table.source and table.source.summary) and not spec.shape:
+        raise InputError(f"{table} is empty: it has no cells.")

@@ -1,0 +1,53 @@
+"""The classic product with tiles for cells, on an a × b × c grid.
+
+The output is cut into a × b blocks, and the inner dimension into c bands. A task multiplies one
+block's share of one inner band. With c > 1 its sums are partial, and `reduce.py` adds them up.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from mapmath.blocks.bands import cut, merge
+from mapmath.blocks.matrix import Tiled
+from mapmath.blocks.tile import Tile
+from mapmath.matmul.kernel import Kernel, Sums
+from mapmath.matmul.plan import Plan
+from mapmath.runtime.shuffle import shuffle
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+Piece = tuple[str, Tile]  # tagged with its side
+
+
+def multiply(m: Tiled, n: Tiled, plan: Plan, kernel: Kernel) -> RDD[Sums]:
+    rows, cols = m.census.rows.bounds(plan.a), n.census.cols.bounds(plan.b)
+    inner = (m.census.cols + n.census.rows).bounds(plan.c)
+    a, b, c = len(rows) + 1, len(cols) + 1, len(inner) + 1
+
+    def task(i: int, k: int, j: int) -> int:
+        return (i * b + k) * c + j
+
+    def map_m(tile: Tile) -> Iterator[tuple[int, Piece]]:
+        """A piece of M is needed by every block in its band of rows."""
+        for i, j, piece in cut(tile, rows, inner):
+            yield from ((task(i, k, j), ("M", piece)) for k in range(b))
+
+    def map_n(tile: Tile) -> Iterator[tuple[int, Piece]]:
+        """A piece of N is needed by every block in its band of columns."""
+        for j, k, piece in cut(tile, inner, cols):
+            yield from ((task(i, k, j), ("N", piece)) for i in range(a))
+
+    def reduce(pieces: Iterable[Piece]) -> Iterator[Sums]:
+        """Put each side together, and multiply."""
+        sides: dict[str, list[Tile]] = {"M": [], "N": []}
+        for side, piece in pieces:
+            sides[side].append(piece)
+        if sides["M"] and sides["N"]:
+            right = kernel.factor(merge(sides.pop("N")))
+            yield from kernel.multiply(merge(sides.pop("M")), right)
+
+    mapped = m.tiles.flatMap(map_m) + n.tiles.flatMap(map_n)
+    return shuffle(mapped, a * b * c).mapPartitions(reduce)

@@ -1,0 +1,173 @@
+"""The figures that the planner works from, and the estimates that follow from them."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from mapmath.blocks.bands import even_cuts
+from mapmath.blocks.matrix import DENSE_WORKSPACE, SPARSE_WORKSPACE, Tiled, tile_bytes
+from mapmath.matmul.kernel import DENSE_FROM
+from mapmath.runtime.cluster import Resources
+
+
+@dataclass(frozen=True)
+class Side:
+    """An operand. Its rows and columns are counted only where they have entries."""
+
+    rows: int
+    cols: int
+    entries: int
+    nbytes: int
+    row_counts: np.ndarray  # entries in each of some fine bands, in key order
+    col_counts: np.ndarray
+    dense: bool  # every tile is
+    full: bool = False
+    whole_rows: bool = False
+    whole_cols: bool = False
+    partitions: int = 1
+    largest_tile: int = 0
+
+    @classmethod
+    def of(cls, matrix: Tiled) -> Side:
+        census = matrix.census
+        rows, cols = matrix.shape if matrix.full else (census.rows.distinct, census.cols.distinct)
+        return cls(
+            min(rows, census.entries),
+            min(cols, census.entries),
+            census.entries,
+            census.nbytes,
+            census.rows.counts,
+            census.cols.counts,
+            census.dense and (matrix.full or census.entries >= 0.9 * rows * cols),
+            matrix.full,
+            matrix.whole_rows,
+            matrix.whole_cols,
+            matrix.tiles.getNumPartitions(),
+            census.largest_tile,
+        )
+
+    @property
+    def T(self) -> Side:
+        return replace(
+            self,
+            rows=self.cols,
+            cols=self.rows,
+            row_counts=self.col_counts,
+            col_counts=self.row_counts,
+            whole_rows=self.whole_cols,
+            whole_cols=self.whole_rows,
+        )
+
+    @property
+    def workspace(self) -> float:
+        return DENSE_WORKSPACE if self.dense else SPARSE_WORKSPACE
+
+    @property
+    def by_blas(self) -> bool:
+        return self.entries >= DENSE_FROM * self.rows * self.cols
+
+    @property
+    def factor_bytes(self) -> int:
+        """As the kernel holds it."""
+        return max(self.nbytes, 8 * self.rows * self.cols if self.by_blas else 0)
+
+    def block_bytes(self, row_share: float, col_share: float) -> float:
+        """A sparse matrix may have all of a band in one block, as a diagonal one does."""
+        if not self.dense:
+            return self.nbytes * min(row_share, col_share)
+        keys = 8 * (self.rows * row_share + self.cols * col_share)
+        return self.nbytes * row_share * col_share + keys
+
+
+@dataclass(frozen=True)
+class Problem:
+    left: Side
+    right: Side
+    shape: tuple[int, int]  # of the result
+    terms: float  # products of two entries
+    inner_counts: np.ndarray  # (fine bands, 2): LEFT's and RIGHT's entries along the inner keys
+    top: int | None = None
+    left_digits: int = 1  # see integers.py
+    right_digits: int = 1
+    _shares: dict[tuple[str, int], float] = field(default_factory=dict, compare=False)
+
+    @classmethod
+    def of(cls, left: Tiled, right: Tiled, top: int | None, digits: tuple[int, int]) -> Problem:
+        a, b, ours, theirs = Side.of(left), Side.of(right), left.census.cols, right.census.rows
+        terms = a.entries * b.cols if right.full else max(0.0, float(ours.sketch @ theirs.sketch))
+        keys = (ours + theirs).keys
+        inner = np.zeros((len(keys), 2))
+        for column, spread in enumerate((ours, theirs)):
+            band = np.maximum(keys.searchsorted(spread.keys, side="right") - 1, 0)
+            inner[:, column] = np.bincount(band, spread.counts, len(keys))
+        return cls(a, b, (left.rows.size, right.cols.size), terms, inner, top, *digits)
+
+    def share(self, side: str, bands: int) -> float:
+        """The largest band's share of the entries, for the result's rows or cols."""
+        counts = self.left.row_counts if side == "rows" else self.right.col_counts
+        if (side, bands) not in self._shares:
+            self._shares[side, bands] = _largest_share(counts, even_cuts(counts, bands))
+        return self._shares[side, bands]
+
+    def inner_shares(self, bands: int) -> tuple[float, float]:
+        cuts = even_cuts(self.inner_counts.sum(axis=1), bands)
+        return _largest_share(self.inner_counts[:, 0], cuts), _largest_share(
+            self.inner_counts[:, 1], cuts
+        )
+
+    def _entries_from(self, terms: float) -> float:
+        """The cells that so many terms hit, if they fall at random."""
+        area = self.left.rows * self.right.cols
+        if self.left.dense or self.right.by_blas:
+            return area
+        return -area * math.expm1(-terms / area) if area else 0
+
+    @cached_property
+    def result_entries(self) -> int:
+        return round(self._entries_from(self.terms))
+
+    @cached_property
+    def _entry_bytes(self) -> int:
+        return (8 if self.left.dense or self.right.by_blas else 12) * (
+            self.left_digits + self.right_digits - 1
+        )
+
+    @cached_property
+    def result_bytes(self) -> int:
+        return self.result_entries * self._entry_bytes
+
+    def partial_bytes(self, b: int, c: int) -> int:
+        """What the second shuffle moves: partial sums, or each block's best entries."""
+        if c > 1:
+            return int(c * self._entries_from(self.terms / c) * self._entry_bytes)
+        return min(self.result_bytes, 20 * self.left.rows * b * (self.top or 0))
+
+    def strip_bytes(self, resources: Resources) -> int:
+        """A strip is at least a row."""
+        row = min(self.right.cols, self.result_entries) * self._entry_bytes
+        return max(row, min(tile_bytes(resources), 2 * self.result_bytes + self.left.nbytes))
+
+    @cached_property
+    def map_bytes(self) -> int:
+        return int(max(side.largest_tile * side.workspace for side in (self.left, self.right)))
+
+    def reducer_bytes(self, total: int, reducers: int, resources: Resources) -> float:
+        """A band of final sums, twice that waiting to be folded in, and room to fold."""
+        band = min(total * self.share("rows", reducers), 2 * tile_bytes(resources))
+        band = max(band, self.strip_bytes(resources))
+        return 3 * band * (DENSE_WORKSPACE if self.left.dense else SPARSE_WORKSPACE)
+
+    @cached_property
+    def compute_seconds(self) -> float:
+        blas = self.left.by_blas + self.right.by_blas
+        per_term = (1e-8, 1e-9, 4e-11)[blas] * self.left_digits * self.right_digits
+        return self.terms * per_term + 5e-9 * self.result_bytes
+
+
+def _largest_share(counts: np.ndarray, cuts: np.ndarray) -> float:
+    total = counts.sum()
+    return float(np.add.reduceat(counts, [0, *cuts]).max() / total) if total else 1.0
