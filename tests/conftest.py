@@ -3,11 +3,11 @@ import shlex
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import Result
 from typer.testing import CliRunner
 
 from mapmath.cli.app import app
 from mapmath.runtime.session import spark_session
+from support import Result
 
 settings.register_profile(
     "quick",

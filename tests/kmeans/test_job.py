@@ -11,12 +11,12 @@ import pytest
 from chispa import assert_df_equality
 from pyspark.ml.linalg import Vectors
 from sklearn.cluster import KMeans
-from support import ROOT, blobs, squared_distances, table
 
 from mapmath.kmeans.fit import Settings
 from mapmath.pipelines.common import Files
 from mapmath.pipelines.kmeans import KMeansJob, run_kmeans
 from mapmath.runtime.progress import Progress
+from support import ROOT, blobs, squared_distances, table
 
 PEOPLE = [
     "user_id,name,age,citric acid,w",
@@ -74,7 +74,9 @@ def test_cosine_clusters_directions(kmeans):
     assert "line 3: it is a zero vector" in kmeans(rows, "-k 2 --metric cosine", status=2).stderr
     done = kmeans(rows, "-k 2 --metric cosine --max-bad-rows 1")
     half = np.arctan(0.1) / 2
-    np.testing.assert_allclose(done.centers, [[np.sin(half), np.cos(half)], [np.cos(half), np.sin(half)]])
+    np.testing.assert_allclose(
+        done.centers, [[np.sin(half), np.cos(half)], [np.cos(half), np.sin(half)]]
+    )
     np.testing.assert_allclose(done.labels, [[c, 1 - np.cos(half)] for c in (1, 1, 0, 0)])
     assert done.summary["inertia"] == pytest.approx(4 * (1 - np.cos(half)))
 
@@ -86,13 +88,15 @@ def test_sample_fits_some_and_measures_all(kmeans, write):
     np.testing.assert_allclose(one.centers, seven.centers, rtol=1e-12)
     assert len(one.labels) == sum(one.summary["sizes"]) == 5000
     assert one.summary["history"][0] < 0.1 * one.summary["inertia"]
-    assert one.summary["inertia"] == pytest.approx(squared_distances(points, one.centers).min(axis=1).sum())
+    assert one.summary["inertia"] == pytest.approx(
+        squared_distances(points, one.centers).min(axis=1).sum()
+    )
 
 
 def test_predict_matches_columns_by_name_and_shows_drift(kmeans, mapmath, write):
-    model = kmeans(["a,b", "0,0", "0,2", "100,0", "100,2"], "-k 2 --standardize --columns a,b")
-    done = mapmath("predict", model.out, write("new.csv", ["b;note;a", "1;x;150"]))
-    assert done.lines("labels") == ["b;note;a;cluster;distance", "1;x;150;1;1"]
+    model = kmeans(["a,b", "0,0", "0,0", "100,2", "100,2"], "-k 2 --standardize --columns a,b")
+    done = mapmath("predict", model.out, write("new.csv", ["b;note;a", "2;x;150"]))
+    assert done.lines("labels") == ["b;note;a;cluster;distance", "2;x;150;1;1"]
     assert [done.summary[key] for key in ("rows", "sizes", "inertia")] == [1, [0, 1], 1]
     lacking = mapmath("predict", model.out, write("less.csv", ["a,c", "1,2"]), status=2)
     assert "no column 'b'" in lacking.stderr
@@ -111,8 +115,8 @@ def test_labels_and_outputs_are_inputs_again(kmeans, mapmath, write):
 
 def test_a_model_of_format_1_opens(mapmath, write):
     model = ROOT / "tests" / "stored" / "model-1"
-    done = mapmath("predict", model, write("new.csv", ["y,x", "0,100"]))
-    assert done.lines("labels")[1] == "0,100,1,1"
+    done = mapmath("predict", model, write("new.csv", ["y,x", "2,150"]))
+    assert done.lines("labels")[1] == "2,150,1,2"  # two deviations from the centre (50, 2)
 
 
 def test_a_newer_or_damaged_model_is_refused(mapmath, write, tmp_path):
@@ -153,18 +157,29 @@ def test_vector_columns(kmeans, spark, tmp_path, kind):
         pq.write_table(pa.table({"label": [5, 6, 7, 8], "v": lists}), tmp_path / "in")
     else:
         sparse = [Vectors.sparse(len(p), np.flatnonzero(p), p[p != 0]) for p in points]
-        vectors = map(Vectors.dense, points) if kind == "dense vector" else [*sparse[:3], Vectors.dense(points[3])]
-        spark.createDataFrame(enumerate(vectors, 5), ["label", "v"]).write.parquet(str(tmp_path / "in"))
+        vectors = (
+            map(Vectors.dense, points)
+            if kind == "dense vector"
+            else [*sparse[:3], Vectors.dense(points[3])]
+        )
+        spark.createDataFrame(enumerate(vectors, 5), ["label", "v"]).write.parquet(
+            str(tmp_path / "in")
+        )
     done = kmeans(tmp_path / "in", "-k 2")
     assert done.centers[:, [0, -1]].tolist() == [[0, 11], [2, 0]]
     labels = spark.read.parquet(str(done.out / "labels")).orderBy("label")
-    assert [(row.cluster, row.distance) for row in labels.collect()] == [(1, 1), (1, 1), (0, 1), (0, 1)]
+    assert [(row.cluster, row.distance) for row in labels.collect()] == [
+        (1, 1),
+        (1, 1),
+        (0, 1),
+        (0, 1),
+    ]
 
 
 def test_an_array_of_another_length_is_a_bad_row(kmeans, tmp_path):
     pq.write_table(pa.table({"v": [[1.0, 2], [1.0], [2.0, None], None]}), tmp_path / "in")
     done = kmeans(tmp_path / "in", "-k 1", status=2)
-    assert "row 2: column 'v' has 1 values, not 2" in done.stderr
+    assert "row 2: column 'v' has 1 value, not 2" in done.stderr
     assert "3 of 4 rows" in done.stderr
 
 

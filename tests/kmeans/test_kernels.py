@@ -8,7 +8,6 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import silhouette_score
-from support import blobs, squared_distances
 
 from mapmath.blocks.points import Block
 from mapmath.kmeans.assignment import assign
@@ -17,6 +16,7 @@ from mapmath.kmeans.sampling import merge_equal
 from mapmath.kmeans.seeding import in_order, seed_centers
 from mapmath.kmeans.silhouette import silhouette
 from mapmath.kmeans.space import Space
+from support import blobs, squared_distances
 
 seeds = st.integers(0, 2**32)
 
@@ -74,7 +74,9 @@ def test_lloyd_steps_equal_direct_ones(seed, k, parts, kind):
         labels = squared.argmin(axis=1)
         assert tally.sizes.tolist() == np.bincount(labels, minlength=k).tolist()
         inertia = np.bincount(labels, weights * squared.min(axis=1), k)
-        np.testing.assert_allclose(tally.inertia, inertia, rtol=1e-9, atol=1e-6 * (kind == "sparse") + 1e-18)
+        np.testing.assert_allclose(
+            tally.inertia, inertia, rtol=1e-9, atol=1e-6 * (kind == "sparse") + 1e-18
+        )
         expected = centers.copy()
         for c in np.flatnonzero(np.bincount(labels, weights, k)):
             expected[c] = np.average(points[labels == c], axis=0, weights=weights[labels == c])

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 from sklearn.cluster import KMeans
+
 from support import EXAMPLES, blobs, squared_distances, table
 
 

@@ -2,6 +2,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
 from support import EXAMPLES, as_cells, cell_lines, table
 
 STRATEGIES = ["cells", "broadcast", "grid"]
@@ -12,7 +13,12 @@ def test_the_classic_example(matmul, strategy):
     done = matmul(EXAMPLES / "M_1_2", EXAMPLES / "N_2_3", f"--strategy {strategy}")
     assert done.lines() == ["1,1\t1", "1,2\t6", "1,3\t11"]
     summary, counters = done.summary, done.summary["counters"]
-    assert [summary[key] for key in ("shape", "dtype", "index_base", "nonzeros")] == [[1, 3], "int64", 1, 3]
+    assert [summary[key] for key in ("shape", "dtype", "index_base", "nonzeros")] == [
+        [1, 3],
+        "int64",
+        1,
+        3,
+    ]
     assert summary["plan"]["strategy"] == strategy
     assert counters["map_input_records"] == 8
     assert list(counters["map_input_records_per_file"].values()) == [2, 6]
@@ -42,7 +48,10 @@ def test_the_same_path_twice(matmul, write):
 
 
 def test_a_permutation_times_its_transpose(matmul, write):
-    path = write("p", cell_lines(np.eye(17, dtype=int)[np.random.default_rng(0).permutation(17)], zeros=False))
+    path = write(
+        "p",
+        cell_lines(np.eye(17, dtype=int)[np.random.default_rng(0).permutation(17)], zeros=False),
+    )
     done = matmul(path, path, "--transpose-right --strategy grid --partitions 5")
     assert done.cells == as_cells(np.eye(17, dtype=int), zeros=False)
 
@@ -74,7 +83,9 @@ def test_an_empty_result_is_an_operand_again(matmul):
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_integers_are_exact_or_an_error(matmul, strategy):
     def product(left, right, more="", **status):
-        return matmul(cell_lines(left), cell_lines(right), f"--strategy {strategy} {more}", **status)
+        return matmul(
+            cell_lines(left), cell_lines(right), f"--strategy {strategy} {more}", **status
+        )
 
     assert product([[94906267]], [[94906267]]).cells == {(1, 1): 9007199515875289}
     assert product([[2**62, 2**62]], [[1], [-1]]).cells == {(1, 1): 0}
@@ -167,7 +178,9 @@ def test_integer_keys_of_any_size_or_sign(matmul):
 
 def test_digits_and_names_in_one_key_column(matmul):
     left = [f"{i},{i},2" for i in range(1, 40)] + ["x,y,3"]
-    done = matmul(left, ["7,1,10", "9,1,1"], "--left-columns 1,2,3 --right-columns 1,2,3 --partitions 4")
+    done = matmul(
+        left, ["7,1,10", "9,1,1"], "--left-columns 1,2,3 --right-columns 1,2,3 --partitions 4"
+    )
     assert done.cells == {(7, 1): 20, (9, 1): 2}
 
 

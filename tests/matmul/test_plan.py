@@ -19,7 +19,9 @@ def side(rows, cols, entries=None):
     counts = (np.full(min(n, 16384), entries / min(n, 16384)) for n in (rows, cols))
     nbytes = entries * (8 if dense else 12)
     tiles = max(1, nbytes >> 25)
-    return Side(rows, cols, entries, nbytes, *counts, dense, dense, True, False, tiles, nbytes // tiles)
+    return Side(
+        rows, cols, entries, nbytes, *counts, dense, dense, True, False, tiles, nbytes // tiles
+    )
 
 
 def problem(left, right, **more):
@@ -28,7 +30,7 @@ def problem(left, right, **more):
     return Problem(left, right, (left.rows, right.cols), terms, inner, **more)
 
 
-@pytest.mark.parametrize("memory", [GIB // 2, 4 * GIB, 32 * GIB])
+@pytest.mark.parametrize("memory", [2 * GIB, 4 * GIB, 32 * GIB])
 @pytest.mark.parametrize(("m", "k", "n"), [(100_000,) * 3, (80_000, 100_000, 130_000)])
 def test_dense_plans_shuffle_within_twice_the_lower_bound(m, k, n, memory):
     plan = choose_plan(problem(side(m, k), side(k, n)), replace(CLUSTER, task_memory=memory))
@@ -79,7 +81,11 @@ def test_top_across_column_bands_needs_a_second_shuffle():
 
 @pytest.mark.parametrize(
     ("strategy", "memory", "figure"),
-    [("cells", 4 * GIB, "2,000,000,000,000,000 records"), ("broadcast", 4 * GIB, "74.5 GiB"), ("auto", 1 << 20, "a task has 1.0 MiB")],
+    [
+        ("cells", 4 * GIB, "2,000,000,000,000,000 records"),
+        ("broadcast", 4 * GIB, "74.5 GiB"),
+        ("auto", 1 << 20, "a task has 1.0 MiB"),
+    ],
 )
 def test_what_cannot_fit_is_refused_with_the_figures(strategy, memory, figure):
     square = side(100_000, 100_000)

@@ -24,7 +24,9 @@ from mapmath.runtime.errors import InputError, TaskInputError, explained
 
 seeds, sizes = st.integers(0, 2**32), st.integers(1, 12)
 densities = st.sampled_from([0.05, 0.3, 1.0])
-prunings = st.builds(Pruning, st.booleans(), st.sampled_from([None, -3.5, 2]), st.sampled_from([None, 1, 3]))
+prunings = st.builds(
+    Pruning, st.booleans(), st.sampled_from([None, -3.5, 2]), st.sampled_from([None, 1, 3])
+)
 
 
 def random_matrix(rng, shape, density, largest=5):
@@ -61,7 +63,9 @@ def pruned(product, pruning):
 def multiplied(spark, a, b, options, sparse=(False, False), plan=None, flipped=(False, False)):
     def tiled(array, is_sparse, flip):
         array = array.T if flip else array
-        pieces = [piece for *_, piece in cut(tile_of(array, is_sparse), np.array([2, 7]), np.array([5]))]
+        pieces = [
+            piece for *_, piece in cut(tile_of(array, is_sparse), np.array([2, 7]), np.array([5]))
+        ]
         axes = (Axis.positions(size, base=0) for size in array.shape)
         matrix = Tiled(spark.sparkContext.parallelize(pieces, 2), *axes, array.dtype.kind == "i")
         return matrix.T if flip else matrix
@@ -74,9 +78,13 @@ def multiplied(spark, a, b, options, sparse=(False, False), plan=None, flipped=(
         return to_numpy(product.run(Counters(spark.sparkContext), scope))
 
 
-@pytest.mark.parametrize("how", ["cells", "left", "right", (1, 1, 1), (2, 2, 1), (1, 1, 3), (2, 2, 2)], ids=str)
+@pytest.mark.parametrize(
+    "how", ["cells", "left", "right", (1, 1, 1), (2, 2, 1), (1, 1, 3), (2, 2, 2)], ids=str
+)
 @settings(max_examples=7)
-@given(seeds, st.tuples(sizes, sizes, sizes), st.tuples(densities, densities), st.booleans(), prunings)
+@given(
+    seeds, st.tuples(sizes, sizes, sizes), st.tuples(densities, densities), st.booleans(), prunings
+)
 def test_strategies_agree_with_numpy(spark, how, seed, shape, density, integer, pruning):
     rng = np.random.default_rng(seed)
     a, b = (random_matrix(rng, s, d) for s, d in zip((shape[:2], shape[1:]), density, strict=True))
@@ -121,7 +129,13 @@ def test_normalize_gives_cosines(spark):
     np.testing.assert_allclose(ours, unit @ unit.T, atol=1e-15)
 
 
-@given(seeds, st.tuples(sizes, sizes, sizes), st.tuples(densities, densities), st.sampled_from([3, 2**26, 2**31, 2**40, 2**63 - 1]), st.sampled_from([1, 2**20, 2**30]))
+@given(
+    seeds,
+    st.tuples(sizes, sizes, sizes),
+    st.tuples(densities, densities),
+    st.sampled_from([3, 2**26, 2**31, 2**40, 2**63 - 1]),
+    st.sampled_from([1, 2**20, 2**30]),
+)
 def test_the_kernel_is_exact_or_reports_an_overflow(seed, shape, density, left_max, right_max):
     rng = np.random.default_rng(seed)
     a = random_matrix(rng, shape[:2], density[0], left_max)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -103,7 +104,7 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
     return replace(merged, repeated=_first_repeated([*tiles, merged]))
 
 
-def _region(tile: Tile, i: np.ndarray, j: np.ndarray) -> tuple[tuple[object, ...], np.ndarray]:
+def _region(tile: Tile, i: np.ndarray, j: np.ndarray) -> tuple[Any, np.ndarray]:
     """Where a tile lies in a larger dense one, as slices where that can be."""
     if not tile.is_dense:
         own_i, own_j, data = tile.codes()

@@ -95,6 +95,10 @@ class Census:
     repeated: tuple[Any, Any] | None = None
 
     @classmethod
+    def empty(cls) -> Census:
+        return cls(nothing := Spread.of(NO_KEYS, NO_KEYS), nothing)
+
+    @classmethod
     def of(cls, tile: Tile) -> Census:
         data, integer, size = tile.data, tile.data.dtype.kind == "i", tile.nbytes
         largest = magnitude(data)
@@ -128,8 +132,7 @@ def _is_whole(values: np.ndarray) -> bool:
 
 def take_census(tiles: RDD[Tile]) -> Census:
     def of_partition(partition: Iterable[Tile]) -> Iterator[Census]:
-        nothing = Spread.of(NO_KEYS, NO_KEYS)
-        yield functools.reduce(Census.__add__, map(Census.of, partition), Census(nothing, nothing))
+        yield functools.reduce(Census.__add__, map(Census.of, partition), Census.empty())
 
     depth = tree_depth(tiles.getNumPartitions(), 2 << 20)
     return tiles.mapPartitions(of_partition).treeReduce(Census.__add__, depth)

@@ -6,15 +6,12 @@ import json
 from typing import Any
 
 from mapmath.cli.terminal import printable
+from mapmath.runtime.errors import counted
 from mapmath.runtime.limits import in_bytes
 
 _CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
 
 Summary = dict[str, Any]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _listed(names: list[str]) -> str:
@@ -53,13 +50,18 @@ def _clusters(summary: Summary) -> list[str]:
             row += [f"{value + 0:.6g}" for value in summary["centers"][i][:_FEATURES]]
         table = [[*row, "…"] for row in table] if len(summary["features"]) > _FEATURES else table
     rest = len(sizes) - len(shown)
-    return ["", *_table(table), *([f"  and {_count(rest, 'smaller cluster')}"] if rest else []), ""]
+    return [
+        "",
+        *_table(table),
+        *([f"  and {counted(rest, 'smaller cluster')}"] if rest else []),
+        "",
+    ]
 
 
 def _ending(summary: Summary, output: str, verbose: bool) -> list[str]:
     bad, lines = summary["counters"]["bad_rows"], []
     if bad:
-        lines.append(f"Skipped {_count(bad, 'unreadable row')}; see {printable(output)}/_rejected")
+        lines.append(f"Skipped {counted(bad, 'unreadable row')}; see {printable(output)}/_rejected")
     if verbose:
         lines += [f"{key}: {json.dumps(summary[key])}" for key in ("counters", "seconds")]
     tops = dict.fromkeys(
@@ -70,25 +72,22 @@ def _ending(summary: Summary, output: str, verbose: bool) -> list[str]:
 
 
 def kmeans(summary: Summary, output: str, verbose: bool) -> list[str]:
-    iterations = _count(summary["iterations"], "iteration")
+    iterations = counted(summary["iterations"], "iteration")
     course = f"Converged after {iterations}."
     if not summary["converged"]:
         course = f"Stopped at --max-iter after {iterations}: not converged."
-    lines = [
-        f"{_count(summary['k'], 'cluster')} in {_count(summary['rows'], 'row')}, inertia {summary['inertia']:.8g}. {course}"
-    ]
+    found = f"{counted(summary['k'], 'cluster')} in {counted(summary['rows'], 'row')}"
+    lines = [f"{found}, inertia {summary['inertia']:.8g}. {course}"]
     if scores := summary["scores"]:
-        best = max(score["silhouette"] for score in scores)
-        lines.append(
-            f"k = {summary['k']} has the best silhouette of {scores[0]['k']}..{scores[-1]['k']}: {best:.3f}"
-        )
+        best, ks = max(it["silhouette"] for it in scores), f"{scores[0]['k']}..{scores[-1]['k']}"
+        lines.append(f"k = {summary['k']} has the best silhouette of {ks}: {best:.3f}")
     return [*lines, *_columns(summary), *_clusters(summary), *_ending(summary, output, verbose)]
 
 
 def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
     now, then = (it["inertia"] / it["rows"] for it in (summary, summary["model"]))
     headline = (
-        f"{_count(summary['rows'], 'row')} in {_count(summary['k'], 'cluster')}, inertia "
+        f"{counted(summary['rows'], 'row')} in {counted(summary['k'], 'cluster')}, inertia "
         f"{summary['inertia']:.8g}: {now:.4g} a row, against {then:.4g} in training."
     )
     return [headline, *_columns(summary), *_clusters(summary), *_ending(summary, output, verbose)]
@@ -125,9 +124,8 @@ def matmul(summary: Summary, output: str, verbose: bool) -> list[str]:
     shapes = "{:,} × {:,} times {:,} × {:,} is {:,} × {:,}".format(
         *it["left"]["shape"], *it["right"]["shape"], *summary["shape"]
     )
-    lines = [
-        f"{shapes}: {_count(summary['nonzeros'], 'non-zero')}, {summary['dtype']}, by {it['strategy']}."
-    ]
+    nonzeros = counted(summary["nonzeros"], "non-zero")
+    lines = [f"{shapes}: {nonzeros}, {summary['dtype']}, by {it['strategy']}."]
     for side, columns in summary["columns"].items():
         lines += [f"{side.upper()}: {line}" for line in _columns(columns) if columns["left_out"]]
     return [*lines, *(plan(summary) if verbose else []), *_ending(summary, output, verbose)]

@@ -96,7 +96,7 @@ def features_at(
         vector = table.first_vector(chosen[0])
         if not 0 < vector.size <= limits.COLUMNS:
             raise LimitError(
-                f"{table} has vectors of size {vector.size:,}; 1 to {limits.COLUMNS:,} are supported."
+                f"{table} has vectors of size {vector.size:,}, not 1 to {limits.COLUMNS:,}."
             )
     reasons = {**(reasons or {}), **({} if weight is None else {weight: "weight"})}
     others = sorted(set(range(len(table.columns))) - set(chosen))
@@ -125,12 +125,13 @@ def match_features(table: Table, model: dict[str, Any], dimensions: int) -> Feat
     """The model's features in another table: by name where both have names, else by position."""
     names, weight = model["features"], model["weight"]
     has = {column.name for column in table.columns}
-    if table.named and model["named"]:
+    vectors = model["vector"] or any(column.kind == "vector" for column in table.columns)
+    if table.named and model["named"] and (has >= {*names} or not vectors):
         chosen = [table.find(name, "The model's features") for name in names]
         features = features_at(
             table, chosen, table.find(weight, "weight") if weight in has else None
         )
-    elif len(table.columns) == len(names) + len(model["left_out"]) and "positions" in model:
+    elif len(table.columns) == len(names) + len(model["left_out"]) and not vectors:
         features = features_at(table, model["positions"]["features"], model["positions"]["weight"])
     else:
         features = choose_features(table)

@@ -1,7 +1,9 @@
-"""Typed tables: Parquet files, and DataFrames that a caller hands in."""
+"""A DataFrame as a table: Parquet files, or whatever a caller hands in."""
 
 from __future__ import annotations
 
+import copy
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -13,56 +15,44 @@ from mapmath.formats import chunks, vectors
 from mapmath.formats.chunks import Chunk, Chunker, mask
 from mapmath.formats.fields import side_by_side
 from mapmath.formats.table import Column, Decode, Rows, Table, Want
-from mapmath.runtime.cluster import private_session
-from mapmath.runtime.errors import InputError, explain, quoted
+from mapmath.runtime.errors import InputError, quoted
 from mapmath.runtime.inputs import Input
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame
     from pyspark.sql.types import DataType, StructField
 
-_PARQUET_SETTINGS = {
-    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-    "spark.sql.caseSensitive": "true",
-    # What Spark cannot read otherwise, and pandas writes by default.
-    "spark.sql.legacy.parquet.nanosAsLong": "true",
-    "spark.sql.parquet.columnarReaderBatchSize": 1024,
-}
+_WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
 
 
 class FrameTable(Table):
     unit, named, splittable = "row", True, False  # a row group cannot be split
 
-    def __init__(self, frame: DataFrame, source: Input | None = None) -> None:
-        hive = source.files[0].partition if source else {}
-        self.spark, self.source, self.fields = frame.sparkSession, source, frame.schema.fields
-        self.columns = [Column(f.name, _kind(f.dataType), f.name in hive) for f in self.fields]
+    def __init__(
+        self, frame: DataFrame, source: Input | None = None, casts: dict[str, str] | None = None
+    ) -> None:
+        """`casts` has SQL for some columns, with {} for the column."""
         # Columns go by position from here on: names may repeat, or hold dots and backticks.
-        names = [f"c{i}" for i in range(len(self.fields))]
+        names = [f"c{i}" for i in range(len(frame.columns))]
         self._frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *names)
-
-    @classmethod
-    def parquet(
-        cls, spark: SparkSession, source: Input, partitions: int | None = None
-    ) -> FrameTable:
-        split = chunks.split_bytes(source, spark.sparkContext.defaultParallelism, partitions)
-        settings = {**chunks.reader_settings(max(split, 1 << 12), 512), **_PARQUET_SETTINGS}
-        session = private_session(spark, settings)
-        paths = [file.pattern for file in source.files]
-        try:
-            frame = session.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*paths)
-        except Exception as error:
-            raise InputError(f"{source} is not one Parquet table. {explain(str(error))}") from None
-        schema = frame.schema
-        if hive := [name for name in source.files[0].partition if name not in schema.names]:
-            for name in hive:  # left to itself, Spark would make 7 of shop=007
-                values = {file.partition[name] for file in source.files}
-                schema = schema.add(name, _partition_type(values))
-            base = source.files[0].path.parent
-            while "=" in base.name:
-                base = base.parent
-            frame = session.read.schema(schema).option("basePath", base.uri).parquet(*paths)
-        return cls(frame, source)
+        if casts:
+            sql = (
+                casts.get(old, "{}").format(new)
+                for old, new in zip(frame.columns, names, strict=True)
+            )
+            self._frame = self._frame.selectExpr("file", "start", *sql).toDF(
+                "file", "start", *names
+            )
+        self.spark, self.source, self.fields = (
+            frame.sparkSession,
+            source,
+            self._frame.schema.fields[2:],
+        )
+        self.fields = [copy.copy(field) for field in self.fields]
+        for field, name in zip(self.fields, frame.columns, strict=True):
+            field.name = name
+        hive = source.files[0].partition if source else {}
+        self.columns = [Column(f.name, _kind(f.dataType), f.name in hive) for f in self.fields]
 
     def first_vector(self, column: int) -> vectors.Layout:
         """The layout of the first vector in a column, to which the others are held."""
@@ -117,7 +107,7 @@ class FrameTable(Table):
 
 def _kind(data_type: DataType) -> Any:
     name = data_type.typeName()
-    if name in ("byte", "short", "integer", "long"):
+    if name in ("byte", "short", "integer", "long") or _WHOLE.fullmatch(data_type.simpleString()):
         return "integer"
     if name in ("float", "double", "decimal"):
         return "float"
@@ -125,11 +115,6 @@ def _kind(data_type: DataType) -> Any:
         return "vector" if _kind(data_type.elementType) in ("integer", "float") else "text"  # type: ignore[attr-defined]
     parts = getattr(data_type, "names", None)
     return "vector" if name == "vectorudt" or parts == vectors.PARTS else "text"
-
-
-def _partition_type(values: set[str]) -> str:
-    digits = all(v.isascii() and v.isdigit() and len(v) < 10 and v == str(int(v)) for v in values)
-    return "integer" if digits else "string"
 
 
 @dataclass(frozen=True)
@@ -152,7 +137,9 @@ class FrameDecoder:
 
         if any(array.null_count for array in group):
             nulls = np.column_stack([mask(array.is_null()) for array in group])
-            rows.reject(nulls.any(axis=1), lambda i: f"{name(nulls[i].argmax())} is null")
+            rows.reject(
+                np.asarray(nulls.any(axis=1)), lambda i: f"{name(nulls[i].argmax())} is null"
+            )
             group = [array.filter(pa.array(~nulls.any(axis=1))) for array in group]
         if want.kind == "vector":
             vectors.append(rows, group[0], want.size, name())

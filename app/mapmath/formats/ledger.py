@@ -133,6 +133,10 @@ class Ledger:
             self.bad += receipt.bad
             self.comments += receipt.comments
 
+    def counters(self) -> dict[str, int]:
+        records = self.rows + self.bad
+        return {"map_input_records": records, "bad_rows": self.bad, "comment_lines": self.comments}
+
     def locate(self, fault: Fault) -> tuple[str, int]:
         file = self.files[fault.split[0]] if self.files else self._label
         return file, self._first_line[fault.split] + fault.line + 1

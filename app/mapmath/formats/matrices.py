@@ -15,6 +15,7 @@ from mapmath.formats.frames import FrameTable
 from mapmath.formats.head import Head, container, read_head
 from mapmath.formats.mtx import read_mtx
 from mapmath.formats.operand import Operand, Spec
+from mapmath.formats.parquet import open_parquet
 from mapmath.formats.rows import read_npy, read_rows
 from mapmath.formats.sniff import sniff
 from mapmath.formats.table import Column, Table, listing
@@ -45,7 +46,7 @@ def read_matrix(spark: SparkSession, source: Input, spec: Spec, scope: ExitStack
     elif kind == "npy":
         operand = read_npy(spark, source, spec)
     elif kind == "parquet":
-        operand = read_table(FrameTable.parquet(spark, source, spec.partitions), spec, scope)
+        operand = read_table(open_parquet(spark, source, spec.partitions), spec, scope)
     elif source.summary:
         operand = _read_own_text(spark, source, spec, scope)
     else:
@@ -181,8 +182,10 @@ def _tagged(columns: list[Column], rows: list[list[str]], spec: Spec, sure: bool
         likely = (
             sure
             or spec.tag is not None
-            or ((letters or (len(tags) <= 2 and spec.format == "cells"))
-            and (value or all(map(str.isupper, tags))))
+            or (
+                (letters or (len(tags) <= 2 and spec.format == "cells"))
+                and (value or all(map(str.isupper, tags)))
+            )
         )
         if (
             columns[tag].kind == "text"

@@ -105,7 +105,7 @@ class Banner:
         return Tile.from_cells(i, j, values)
 
     def _place(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An array lists its entries column by column; if mirrored, only those of the lower half."""
+        """An array lists its entries column by column; if mirrored, those of the lower half."""
         m = self.shape[0]
         if not self.mirror:
             return numbers % m + 1, numbers // m + 1
@@ -137,11 +137,7 @@ def read_mtx(spark: SparkSession, source: Input, spec: Spec, scope: ExitStack) -
     tiles, census, whole_rows = tidy(table, done.placed().map(banner.tile), scope)
     done.pieces.unpersist()
     if census.repeated and spec.duplicates == "fail":
-        raise InputError(
-            "{} lists the cell ({}, {}) more than once. Pass --duplicates sum to add them up.".format(
-                head.file, *census.repeated
-            )
-        )
+        raise InputError(f"{head.file} lists the cell {census.repeated} more than once.")
     m, n = banner.shape
     integer = banner.field in ("integer", "pattern") and not spec.floats
     axes = Axis.positions(m), Axis.positions(n)

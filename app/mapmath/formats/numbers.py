@@ -14,7 +14,7 @@ from mapmath.formats.chunks import mask
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "?"})
 INTEGER = r"[+-]?[0-9]+"
 _OTHER_MARK = {".": ",", ",": "."}
-_GROUPERS = "\u00a0\u202f\u2009'’"  # a plain space is not one: it may separate two numbers
+_GROUPERS = "\u00a0\u202f\u2009'\u2019"  # a plain space is not one: it may separate two numbers
 
 # What was surely meant as a number. It makes its column numeric even where it cannot be read,
 # so that it is reported and not quietly left out as text.

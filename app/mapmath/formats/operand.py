@@ -20,7 +20,9 @@ from mapmath.formats.dialect import TextOptions
 from mapmath.formats.ledger import Allowance, Ledger, Receipt, by_split
 from mapmath.formats.table import Decode, Rows, Table, Want
 from mapmath.runtime import spool
-from mapmath.runtime.cluster import persisted, resources
+from mapmath.runtime.cluster import resources
+from mapmath.runtime.errors import InputError
+from mapmath.runtime.scoped import persisted
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -44,6 +46,11 @@ class Spec:
     allowance: Allowance = field(default_factory=Allowance)
     partitions: int | None = None
     side: str = field(default="left", compare=False)  # to name options in messages
+
+    def __post_init__(self) -> None:
+        for name, allowed in ("format", FORMATS), ("base", (0, 1)), ("duplicates", ("fail", "sum")):
+            if (given := getattr(self, name)) not in (None, *allowed):
+                raise InputError(f"{name} is one of {', '.join(map(str, allowed))}, not {given!r}.")
 
 
 @dataclass(frozen=True)
@@ -119,8 +126,13 @@ def scan(
         notes = [(piece.receipt, piece.marks) for piece in partition]
         yield by_split(note[0] for note in notes), frozenset().union(*(note[1] for note in notes))
 
-    pieces = persisted(spool.spool(frame, parse, spool.new_owner()).map(spool.take), scope)
-    accounts = pieces.mapPartitions(account).collect()
+    owner = spool.new_owner()
+    pieces = persisted(spool.spool(frame, parse, owner).map(spool.take), scope)
+    try:
+        accounts = pieces.mapPartitions(account).collect()
+    except Exception:
+        spool.sweep(pieces.context, owner)  # a task that failed has not taken all its files
+        raise
     ledger = Ledger(table, {split: r for receipts, _ in accounts for split, r in receipts.items()})
     ledger.check(allowance)
     return Scan(pieces, ledger, frozenset().union(*(marks for _, marks in accounts)), frame, decode)

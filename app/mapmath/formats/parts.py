@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from mapmath.runtime.cluster import private_session
 from mapmath.runtime.inputs import natural
 from mapmath.runtime.output import Output
 from mapmath.runtime.paths import Path
+from mapmath.runtime.scoped import private_session
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -31,7 +31,7 @@ def write_text(frame: DataFrame, output: Output, newline: bytes = b"\n") -> list
     writer = frame.select("part", frame["text"].cast("string")).write.partitionBy("part")
     # Latin-1 maps bytes to characters one to one, so any encoding's newline passes.
     writer.option("encoding", "ISO-8859-1").text(folder.uri, "none", newline.decode("latin-1"))
-    return _written(folder)
+    return written(folder)
 
 
 def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[Path]:
@@ -48,10 +48,10 @@ def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[
 def write_parquet(frame: DataFrame, output: Output) -> list[Path]:
     folder = output.scratch()
     frame.write.parquet(folder.uri)
-    return _written(folder)
+    return written(folder)
 
 
-def _written(folder: Path) -> list[Path]:
+def written(folder: Path) -> list[Path]:
     files = [entry.path for entry in folder.walk() if not entry.is_folder]
     parts = [
         file

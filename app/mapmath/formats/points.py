@@ -19,6 +19,7 @@ from mapmath.formats.features import Features
 from mapmath.formats.frames import FrameTable
 from mapmath.formats.head import container
 from mapmath.formats.ledger import Allowance, Ledger, Receipt, by_split
+from mapmath.formats.parquet import open_parquet
 from mapmath.formats.table import Decode, Rows, Table, Want
 from mapmath.formats.text import TextTable
 from mapmath.runtime import limits, spool
@@ -35,7 +36,7 @@ def open_table(
     spark: SparkSession, source: Input, options: TextOptions, partitions: int | None = None
 ) -> Table:
     if container(source) == "parquet":
-        return FrameTable.parquet(spark, source, partitions)
+        return open_parquet(spark, source, partitions)
     return TextTable.sniffed(spark, source, options, partitions)
 
 
@@ -46,6 +47,7 @@ class PointReader:
     table: Table
     features: Features
     directions: bool = False  # a row of zeros has none, and so is bad
+    as_given: bool = False  # each chunk stands alone, so one of dense vectors may stay dense
 
     @property
     def sparse(self) -> bool:
@@ -63,7 +65,14 @@ class PointReader:
             frame, decode = self.table.scan(wants, most_rows, carried)
         else:
             frame, decode = self.table.scan(wants, most_rows)
-        return frame, lambda batches: (_as_points(r, sparse, directions) for r in decode(batches))
+        as_given = self.as_given
+
+        def as_points(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+            for rows in decode(batches):
+                stays_dense = as_given and not sp.issparse(rows.values[0])
+                yield _as_points(rows, sparse and not stays_dense, directions)
+
+        return frame, as_points
 
 
 def _as_points(rows: Rows, sparse: bool, directions: bool) -> Rows:
@@ -113,7 +122,8 @@ def read_points(
             split, count = rows.chunk.split, len(rows.at)
             numbers = np.arange(seen[split], seen[split] + count)
             seen[split] += count
-            yield Block(*rows.values, split, numbers, Receipt.of(rows, summed=0))
+            values, weights = rows.values
+            yield Block(values, weights, split, numbers, Receipt.of(rows, summed=0))
 
     paths = spool.spool(frame, blocks, owner)
     if tasks := _more_tasks(table, paths.getNumPartitions(), partitions):

@@ -49,11 +49,9 @@ class _Reading:
         self.width = Counter(map(len, data)).most_common(1)[0][0]
         if self.sep == "\t":  # tabs that align the columns
             packed = {len(fit(row, 1, "\t")) for row in data}
-            if (
-                (len(packed) == 1
-                and len(rows[0]) != self.width)
-                or packed == {len(fit(rows[0], 1, "\t"))}
-            ):
+            if (len(packed) == 1 and len(rows[0]) != self.width) or packed == {
+                len(fit(rows[0], 1, "\t"))
+            }:
                 self.width = packed.pop()
         full = [row for row in rows if len(row) >= self.width]
         while self.width > 1 and not any(row[self.width - 1] for row in full):

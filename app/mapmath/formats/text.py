@@ -17,9 +17,9 @@ from mapmath.formats.head import Head, read_head
 from mapmath.formats.lines import data_lines
 from mapmath.formats.sniff import sniff
 from mapmath.formats.table import Column, Decode, Rows, Table, Want
-from mapmath.runtime.cluster import private_session
-from mapmath.runtime.errors import quoted
+from mapmath.runtime.errors import counted, quoted
 from mapmath.runtime.inputs import Input
+from mapmath.runtime.scoped import private_session
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -99,10 +99,8 @@ class TextDecoder:
 
     def _read_flawed(self, rows: Rows, split: fields.Fields) -> None:
         width = self.dialect.width
-        rows.reject(
-            split.widths != width,
-            lambda i: f"it has {split.widths[i]} field{'s' * (split.widths[i] != 1)}, not {width}",
-        )
+        widths = split.widths
+        rows.reject(widths != width, lambda i: f"it has {counted(widths[i], 'field')}, not {width}")
         lines = rows.at
         for want in self.wants:
             text, count = self._texts(split, want, rows.chunk), len(want.columns)

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from mapmath.formats.table import Rows
+from mapmath.runtime.errors import counted
 
 PARTS = ["type", "size", "indices", "values"]  # of an ML vector; type 0 is sparse
 
@@ -34,7 +35,7 @@ def spelled(values: np.ndarray) -> str:
 def append(rows: Rows, vectors: pa.Array, size: int, name: str) -> None:
     """Add the vectors to `rows` as one (rows, size) array, CSR if any of them is sparse."""
     sparse, sizes = _sparse_and_sizes(vectors)
-    rows.reject(sizes != size, lambda i: f"{name} has {sizes[i]} values, not {size}")
+    rows.reject(sizes != size, lambda i: f"{name} has {counted(sizes[i], 'value')}, not {size}")
     if (sizes != size).any():
         vectors, sparse = vectors.filter(pa.array(sizes == size)), sparse[sizes == size]
     lists = vectors.field("values") if pa.types.is_struct(vectors.type) else vectors

@@ -18,6 +18,8 @@ _SHARE = 0.015  # of the run's time
 class Checkpoints:
     """Keeps nothing. `Folder` does."""
 
+    seconds = 0.0  # spent on writing
+
     def load(self, k: int) -> State | None:
         return None
 
@@ -30,7 +32,7 @@ class Folder(Checkpoints):
 
     def __init__(self, folder: Path, identity: object, started: float) -> None:
         """`identity` is whatever decides the result: the input's files, and the options."""
-        self._folder, self._started, self._spent, self._cost = folder, started, 0.0, 0.0
+        self._folder, self._started = folder, started
         self._prefix = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
         self._files: dict[int, list[Path]] = {}  # for each k, oldest first
         for path in sorted((entry.path for entry in folder.walk()), key=str):
@@ -50,9 +52,9 @@ class Folder(Checkpoints):
 
     def save(self, state: State) -> None:
         """Write, unless checkpoints would then have taken more than their share of the time."""
-        now, k = time.perf_counter(), len(state.centers)
-        expected = self._cost or 0.005 + state.centers.nbytes / 20e6
-        if self._spent + expected > _SHARE * (now - self._started):
+        now, k = time.time(), len(state.centers)
+        expected = 0.01 + state.centers.nbytes / 20e6
+        if self.seconds + expected > _SHARE * (now - self._started):
             return
         content = io.BytesIO()
         np.savez(content, centers=state.centers, history=state.history, done=state.converged)
@@ -62,5 +64,4 @@ class Folder(Checkpoints):
             if older.uri != path.uri:
                 older.delete()
         self._files[k] = [path]
-        self._cost = time.perf_counter() - now
-        self._spent += self._cost
+        self.seconds += time.time() - now

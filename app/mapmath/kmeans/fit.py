@@ -67,6 +67,8 @@ def fit(
                 progress.say(
                     f"Resuming k = {k} from the checkpoint at iteration {len(state.history)}"
                 )
+            elif given is not None:
+                state = State(start(k))
             else:
                 with progress.phase("init", f"Seeding {k:,} centres"):
                     checkpoints.save(state := State(start(k)))
@@ -123,7 +125,8 @@ def _starter(
     if given is not None:
         if given.shape[1] != points.dimensions:
             raise InputError(
-                f"The given centres have {given.shape[1]} features, and the points {points.dimensions}."
+                f"The given centres have {given.shape[1]} features, "
+                f"and the points {points.dimensions}."
             )
         if not (np.abs(given) <= limits.MAGNITUDE).all():
             raise InputError("The given centres hold a value that is missing, infinite or vast.")

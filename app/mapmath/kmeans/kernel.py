@@ -73,7 +73,7 @@ class Finder:
         (n, d), k, dtype = points.shape, len(self.centers), weights.dtype
         labels = np.empty(n, np.intp)
         best, second, norms = np.empty((3, n), dtype)
-        extended = scores = starts = np.empty(0)
+        extended = scores = np.empty(0, dtype)
         for strip in strips(n, k + d, least=min(256, (1 << 22) // (k + d) + 1)):
             rows = len(labels[strip])
             if rows != len(scores):

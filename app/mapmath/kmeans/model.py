@@ -28,6 +28,11 @@ class Model:
     def finder(self) -> Finder:
         return Finder(self.space.enter(self.centers))
 
+    @property
+    def needs_direction(self) -> bool:
+        """Whether a row of zeros is a bad row."""
+        return self.space.cosine and self.space.scale is None
+
     def label(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """Each row's cluster, and its distance to that centre."""
         points = self.space.enter(values)

@@ -13,8 +13,8 @@ import scipy.sparse as sp
 from mapmath.blocks.points import Block, Points, Values, stack
 from mapmath.kmeans.kernel import Finder, squared_distances
 from mapmath.kmeans.space import Space
-from mapmath.runtime.cluster import broadcast
-from mapmath.runtime.errors import InputError
+from mapmath.runtime.errors import InputError, counted
+from mapmath.runtime.scoped import broadcast
 
 
 @dataclass(frozen=True)
@@ -131,10 +131,7 @@ def require_distinct(points: Points, space: Space, k: int) -> Block:
 
     distinct = points.map_reduce(mapper, merge, k * points.row_values * 8)
     if (count := len(distinct)) < k:
-        what = "direction" if space.cosine else "point"
-        raise InputError(
-            f"There {'is' if count == 1 else 'are'} only {count:,} distinct {what}"
-            f"{'' if count == 1 else 's'} to cluster, too few for k = {k:,}. "
-            + ("Choose a smaller k." if count else "Every row has weight 0, or none was drawn.")
-        )
+        found = counted(count, "distinct direction" if space.cosine else "distinct point")
+        remedy = "Choose a smaller k." if count else "Every row has weight 0, or none was drawn."
+        raise InputError(f"The data has {found}, too few for k = {k:,}. {remedy}")
     return distinct

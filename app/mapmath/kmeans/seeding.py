@@ -12,7 +12,7 @@ from mapmath.kmeans.plusplus import plus_plus
 from mapmath.kmeans.sampling import draw, merge_equal, require_distinct
 from mapmath.kmeans.search import sample_size, search
 from mapmath.kmeans.space import Space
-from mapmath.runtime.cluster import broadcast
+from mapmath.runtime.scoped import broadcast
 
 
 def seeding_sample(points: Points, k: int, space: Space, seed: int) -> Block:

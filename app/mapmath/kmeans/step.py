@@ -10,7 +10,7 @@ from mapmath.blocks.points import Block, Points
 from mapmath.kmeans.assignment import assign
 from mapmath.kmeans.space import Space
 from mapmath.kmeans.tally import Tally
-from mapmath.runtime.cluster import broadcast
+from mapmath.runtime.scoped import broadcast
 from mapmath.runtime.shelf import Partition
 
 

@@ -52,7 +52,7 @@ class Tally:
             squared = squared_distances(points, centers, labels)
         else:
             squared = np.empty(len(labels))
-            for strip in strips(*points.shape, least=k):
+            for strip in strips(len(labels), points.shape[1], least=k):
                 offsets = points[strip] - centers.take(labels[strip], axis=0)
                 self.offsets += _members(labels[strip], weights[strip], k) @ offsets
                 squared[strip] = squared_norms(offsets)

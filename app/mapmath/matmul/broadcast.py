@@ -9,7 +9,7 @@ from mapmath.blocks.bands import merge
 from mapmath.blocks.matrix import Tiled, regroup
 from mapmath.matmul.kernel import Kernel, Sums
 from mapmath.matmul.plan import Plan
-from mapmath.runtime.cluster import broadcast
+from mapmath.runtime.scoped import broadcast
 
 if TYPE_CHECKING:
     from pyspark import RDD

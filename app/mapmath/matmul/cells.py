@@ -15,9 +15,9 @@ import numpy as np
 from mapmath.blocks.matrix import Tiled
 from mapmath.blocks.tile import Tile
 from mapmath.matmul.integers import OVERFLOW
-from mapmath.runtime.cluster import broadcast
 from mapmath.runtime.counters import Counters
 from mapmath.runtime.errors import TaskInputError
+from mapmath.runtime.scoped import broadcast
 
 if TYPE_CHECKING:
     from pyspark import RDD

@@ -77,7 +77,7 @@ def _against_positions(listed: Tiled, inner: Axis, size: int, side: str) -> Tile
         )
     if inner.proved:
         return listed
-    if (inner.firm or inner.size < size) and listed.census.entries:
+    if inner.size and (inner.firm or inner.size < size):
         raise InputError(
             f"{side}'s indices do not show whether they count from 0 or from 1, and the other "
             "operand has only positions. Pass --index-base 0 or --index-base 1."

@@ -80,7 +80,12 @@ def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
         for c in itertools.takewhile(lambda c: a * b * c <= most, inners):  # noqa: B023
             from_left = left.block_bytes(rows[a], inners[c][0])
             from_right = right.block_bytes(inners[c][1], cols[b])
-            held = from_left * left.workspace + from_right * right.workspace * problem.right_digits
+            # Each side is put together in turn, and the right one is then kept in digits.
+            held = max(
+                from_left + from_right * (right.workspace + problem.right_digits - 1),
+                from_left * left.workspace + from_right * right.expansion * problem.right_digits,
+            )
+            held += _STRIPS * problem.strip_bytes(resources, cols[b])
             moved = b * left.nbytes + a * right.nbytes
             largest = rows[a] * cols[b] * max(inners[c])
             plan = Plan("grid", a, b, c, shuffle_bytes=moved, task_bytes=int(held))
@@ -95,6 +100,7 @@ def _broadcasts(problem: Problem, resources: Resources) -> Iterator[Plan]:
         held = sent.factor_bytes * digits
         if max(held, sent.nbytes) > resources.driver_memory // 2 or not sent.entries:
             continue
+        strips = _STRIPS * problem.strip_bytes(resources, flipped=side == "left")
         bands = band_count(max(streamed.nbytes, min(problem.result_bytes, 8 << 20)), resources)
         options = [
             (n, True)
@@ -114,6 +120,7 @@ def _broadcasts(problem: Problem, resources: Resources) -> Iterator[Plan]:
                 task_bytes=int(
                     held * (1.2 if streamed.full or not streamed.dense else 2)
                     + tile * streamed.workspace
+                    + strips
                 ),
                 seconds=3 * sent.nbytes * _BROADCAST_BYTE,  # to the driver, out again, and in
             )
@@ -125,7 +132,7 @@ def _completed(
 ) -> Plan:
     """Add the second shuffle, the strips and the time. `largest` is the busiest task's share."""
     partial = reducers = 0
-    peak = max(plan.task_bytes, problem.map_bytes) + _STRIPS * problem.strip_bytes(resources)
+    peak = max(plan.task_bytes, problem.map_bytes)
     if plan.c > 1 or (problem.top and not whole_rows):
         partial = problem.partial_bytes(plan.b, plan.c)
         final = problem.result_bytes if plan.c > 1 else partial

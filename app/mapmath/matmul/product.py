@@ -81,8 +81,13 @@ class Product:
         """Its tiles are lazy, and can be computed while `scope` lasts."""
         plan, left, right = self.plan, self.left, self.right
         whole_rows = bool(plan.reducers) or (plan.side != "left" and plan.b == 1)
-        axes = _settled(left.rows), _settled(right.cols)
-        return Tiled(self._tiles(counters, scope), *axes, self.integer, self.full, whole_rows)
+        return Tiled(
+            self._tiles(counters, scope),
+            *result_axes(left, right),
+            self.integer,
+            self.full,
+            whole_rows,
+        )
 
     def _tiles(self, counters: Counters, scope: ExitStack) -> RDD[Tile]:
         plan, left, right, kernel, prune = (
@@ -140,6 +145,7 @@ def _is_integer(left: Tiled, right: Tiled, dtype: str | None) -> bool:
     return dtype == "int64"
 
 
-def _settled(axis: Axis) -> Axis:
-    """A size that a full list showed is, for the product, as good as stated."""
-    return replace(axis, firm="stated") if axis.firm else axis
+def result_axes(left: Tiled, right: Tiled) -> tuple[Axis, Axis]:
+    """Of aligned operands. A size that a full list showed is, for the product, stated."""
+    rows, cols = (replace(a, firm="stated") if a.firm else a for a in (left.rows, right.cols))
+    return rows, cols

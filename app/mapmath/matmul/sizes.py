@@ -75,6 +75,10 @@ class Side:
         """As the kernel holds it."""
         return max(self.nbytes, 8 * self.rows * self.cols if self.by_blas else 0)
 
+    @property
+    def expansion(self) -> float:
+        return self.factor_bytes / max(self.nbytes, 1)
+
     def block_bytes(self, row_share: float, col_share: float) -> float:
         """A sparse matrix may have all of a band in one block, as a diagonal one does."""
         if not self.dense:
@@ -146,10 +150,14 @@ class Problem:
             return int(c * self._entries_from(self.terms / c) * self._entry_bytes)
         return min(self.result_bytes, 20 * self.left.rows * b * (self.top or 0))
 
-    def strip_bytes(self, resources: Resources) -> int:
-        """A strip is at least a row."""
-        row = min(self.right.cols, self.result_entries) * self._entry_bytes
-        return max(row, min(tile_bytes(resources), 2 * self.result_bytes + self.left.nbytes))
+    def strip_bytes(self, resources: Resources, share: float = 1, flipped: bool = False) -> int:
+        """A strip is at least one row of a block, which has `share` of the result's columns."""
+        left, right = (self.right.T, self.left.T) if flipped else (self.left, self.right)
+        row = right.cols * share
+        if left.entries and not (left.dense or right.by_blas):
+            row = min(row, 2 * self.terms * left.row_counts.max() / left.entries)
+        usual = min(tile_bytes(resources), 2 * self.result_bytes + left.nbytes)
+        return max(int(row * self._entry_bytes), usual)
 
     @cached_property
     def map_bytes(self) -> int:

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 
 from mapmath.formats.dialect import TextOptions
 from mapmath.formats.ledger import Allowance
-from mapmath.runtime.cluster import own_jobs, prepare
 from mapmath.runtime.errors import explained
 from mapmath.runtime.inputs import matches
 from mapmath.runtime.output import Output, open_output
 from mapmath.runtime.paths import Path
+from mapmath.runtime.scoped import own_jobs
+from mapmath.runtime.shipping import prepare
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -22,7 +21,7 @@ from mapmath.kmeans.model import Model, load_model
 from mapmath.kmeans.moments import moments
 from mapmath.kmeans.sampling import draw
 from mapmath.pipelines.common import Files, job_output
-from mapmath.pipelines.predict import row_counters, write_rows
+from mapmath.pipelines.predict import write_rows
 from mapmath.runtime.errors import InputError
 from mapmath.runtime.inputs import find_input
 from mapmath.runtime.output import Output, read_summary
@@ -48,7 +47,7 @@ class KMeansJob:
 
 
 def run_kmeans(spark: SparkSession, job: KMeansJob, progress: Progress) -> dict[str, Any]:
-    started, files = time.perf_counter(), job.files
+    started, files = spark.sparkContext.startTime / 1000, job.files
     with job_output(spark, files, job.input, job.centers) as output, ExitStack() as stack:
         with progress.phase("read", f"Reading {job.input}"):
             source = find_input(spark, job.input, output.scratch)
@@ -69,11 +68,12 @@ def run_kmeans(spark: SparkSession, job: KMeansJob, progress: Progress) -> dict[
 
         with progress.phase("write", f"Writing {files.output}"):
             summary = {**model.write(output), "input": str(source), **columns, **facts}
-            summary["counters"] = row_counters(ledger)
+            summary["counters"] = ledger.counters()
             write_rows(reader, model, ledger, kept if job.labels else None, output)
             if job.report:
                 output.write("report.html", _report(points, model, summary).encode())
         summary["seconds"] = progress.timings("read", "init", "iterate", "measure", "write")
+        summary["seconds"]["checkpoints"] = round(checkpoints.seconds, 3)
         return {**output.commit(summary), "centers": model.centers}
 
 

@@ -13,13 +13,14 @@ from mapmath.formats.operand import Operand, Spec
 from mapmath.formats.results import Target, write_matrix
 from mapmath.matmul.product import Options, Product
 from mapmath.pipelines.common import Files, job_output
-from mapmath.runtime.cluster import prepare, resources
+from mapmath.runtime.cluster import resources
 from mapmath.runtime.counters import Counters
 from mapmath.runtime.errors import explained
 from mapmath.runtime.inputs import find_input
 from mapmath.runtime.output import Output
 from mapmath.runtime.paths import Path
 from mapmath.runtime.progress import Progress
+from mapmath.runtime.shipping import prepare
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

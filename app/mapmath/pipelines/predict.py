@@ -14,11 +14,11 @@ from mapmath.formats.points import PointReader, open_table, read_points
 from mapmath.kmeans.fit import measure
 from mapmath.kmeans.model import Model, load_model
 from mapmath.pipelines.common import Files, job_output
-from mapmath.runtime.cluster import broadcast
 from mapmath.runtime.inputs import find_input
 from mapmath.runtime.output import Output
 from mapmath.runtime.paths import Path
 from mapmath.runtime.progress import Progress
+from mapmath.runtime.scoped import broadcast
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -42,7 +42,7 @@ def run_predict(spark: SparkSession, job: PredictJob, progress: Progress) -> dic
             table = open_table(spark, source, files.text, files.partitions)
             features = match_features(table, trained, model.centers.shape[1])
             kept = kept_columns(table, job.keep)
-            reader = PointReader(table, features, model.space.cosine and model.space.scale is None)
+            reader = PointReader(table, features, model.needs_direction)
             points, ledger = stack.enter_context(read_points(reader, files.allowance))
 
         with progress.phase("measure", "Measuring the clusters"):
@@ -60,18 +60,10 @@ def run_predict(spark: SparkSession, job: PredictJob, progress: Progress) -> dic
                 "path": job.model,
                 **{key: trained[key] for key in ("rows", "inertia", "sizes")},
             },
-            "counters": row_counters(ledger),
+            "counters": ledger.counters(),
             "seconds": progress.timings("read", "measure", "write"),
         }
         return output.commit(summary)
-
-
-def row_counters(ledger: Ledger) -> dict[str, int]:
-    return {
-        "map_input_records": ledger.rows + ledger.bad,
-        "bad_rows": ledger.bad,
-        "comment_lines": ledger.comments,
-    }
 
 
 def write_rows(

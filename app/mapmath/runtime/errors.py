@@ -77,3 +77,7 @@ def explained() -> Iterator[None]:
 def quoted(text: str, limit: int = 80) -> str:
     """A user's text as a message shows it: short, with control characters spelled out."""
     return repr(text if len(text) <= limit else text[:limit] + "…")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,8 +13,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mapmath.runtime.cluster import is_local, machine_memory, private_session
+from mapmath.runtime.cluster import is_local, machine_memory
 from mapmath.runtime.errors import InputError, SetupError, explain
+from mapmath.runtime.scoped import private_session
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -91,7 +92,9 @@ def spark_session(
             gateway.proc.wait()
 
 
-def _borrowed(spark: SparkSession, master: str | None, conf: Mapping[str, str]) -> Iterator[SparkSession]:
+def _borrowed(
+    spark: SparkSession, master: str | None, conf: Mapping[str, str]
+) -> Iterator[SparkSession]:
     """A platform that runs scripts inside its own session keeps that session as it is."""
     if master not in (None, spark.sparkContext.master):
         raise InputError(f"Spark is already running on {spark.sparkContext.master}. Drop --master.")

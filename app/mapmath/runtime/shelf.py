@@ -101,7 +101,8 @@ class Shelf(Generic[T]):
 
         depth, at_once = tree_depth(self.partitions, size), fan_in(size)
         mapped = self._paths.mapPartitionsWithIndex(from_shelf)
-        result, missed = mapped.treeAggregate((None, []), merge, merge, depth)
+        nothing: tuple[R | None, list[int]] = None, []
+        result, missed = mapped.treeAggregate(nothing, merge, merge, depth)
         for start in range(0, len(missed), at_once):
             again = self.context.runJob(self._source, from_source, missed[start : start + at_once])
             result = functools.reduce(combine, again, result)

@@ -11,6 +11,7 @@ import os
 import pickle
 import uuid
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -88,4 +89,5 @@ def sweep(sc: SparkContext, owner: str) -> None:
         for file in _folder().glob(f"{owner}-*"):
             file.unlink(missing_ok=True)
 
-    sc.parallelize(range(sc.defaultParallelism), sc.defaultParallelism).foreach(delete)
+    with suppress(Exception):  # Spark removes them in the end, whatever happens here
+        sc.parallelize(range(sc.defaultParallelism), sc.defaultParallelism).foreach(delete)

@@ -1,0 +1,161 @@
+"""KMeansModel. On disk it is a kmeans OUTPUT, plus the metadata that Spark ML's loaders want."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pyspark import ml
+from pyspark.ml.util import (
+    DefaultParamsReader,
+    DefaultParamsWriter,
+    MLReadable,
+    MLReader,
+    MLWritable,
+    MLWriter,
+)
+from pyspark.sql import DataFrame
+
+from mapmath.api.params import KMeansParams, as_array
+from mapmath.formats import parts
+from mapmath.formats.features import Features
+from mapmath.formats.frames import FrameTable
+from mapmath.formats.labels import labelled_frame
+from mapmath.formats.points import PointReader
+from mapmath.formats.vectors import Layout
+from mapmath.kmeans.model import Model, load_model
+from mapmath.runtime.errors import InputError, explained
+from mapmath.runtime.output import open_output
+from mapmath.runtime.paths import Path
+from mapmath.runtime.shipping import prepare
+
+
+@dataclass(frozen=True)
+class KMeansSummary:
+    k: int
+    trainingCost: float
+    clusterSizes: list[int]
+    numIter: int
+    converged: bool
+    featuresCol: str
+    predictionCol: str
+    _model: KMeansModel = field(repr=False)
+
+    @property
+    def predictions(self) -> DataFrame:
+        """The training data with its clusters."""
+        if self._model._training is None:
+            raise InputError("A loaded model does not have its training data. Use transform.")
+        return self._model.transform(self._model._training)
+
+    @property
+    def cluster(self) -> DataFrame:
+        return self.predictions.select(self.predictionCol)
+
+
+class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable):
+    """Made by `KMeans.fit`, or by `KMeansModel.load` from a saved model or a kmeans OUTPUT."""
+
+    __module__ = "mapmath"  # saved pipelines name the class, so it has its public name
+    hasSummary = True
+
+    def __init__(
+        self, model: Model, facts: dict[str, Any], training: DataFrame | None = None
+    ) -> None:
+        super().__init__()
+        self._model, self._facts, self._training = model, facts, training
+
+    def clusterCenters(self) -> list[np.ndarray]:
+        return list(self._model.centers.copy())
+
+    @property
+    def numFeatures(self) -> int:
+        return self._model.centers.shape[1]
+
+    @property
+    def summary(self) -> KMeansSummary:
+        facts = (self._facts[key] for key in ("inertia", "sizes", "iterations", "converged"))
+        cost, sizes, iterations, converged = facts
+        names = self.getFeaturesCol(), self.getPredictionCol()
+        return KMeansSummary(len(sizes), cost, [*sizes], iterations, converged, *names, self)
+
+    def predict(self, value: Any) -> int:
+        """The cluster of one vector, array or list."""
+        point = as_array(value)
+        if point.shape != (self.numFeatures,) or not np.isfinite(point).all():
+            raise InputError(f"predict takes {self.numFeatures} finite numbers, not {value!r:.80}.")
+        if self._model.needs_direction and not point.any():
+            raise InputError("A zero vector has no direction for the cosine metric.")
+        return int(self._model.label(point[None])[0][0])
+
+    def _transform(self, dataset: DataFrame) -> DataFrame:
+        with explained():
+            prepare(dataset.sparkSession)
+            table, name = FrameTable(dataset), self.getPredictionCol()
+            if name in dataset.columns:
+                raise InputError(f"The DataFrame already has a column {name!r}. Set predictionCol.")
+            reader = PointReader(
+                table, self._features(table), self._model.needs_direction, as_given=True
+            )
+            everything = [*range(len(table.columns))]
+            return labelled_frame(reader, self._model.label, everything, [name], skip_bad=False)
+
+    def _features(self, table: FrameTable) -> Features:
+        """From the schema alone, so that no job runs."""
+        names, has = self._feature_names(), {column.name for column in table.columns}
+        if not has >= {*names} and self.getFeaturesCol() in has:  # the columns, assembled
+            names = [self.getFeaturesCol()]
+        columns = [table.find(name, "The model's features") for name in names]
+        if len(columns) == 1 and table.columns[columns[0]].kind == "vector":
+            return Features(columns, None, [], Layout(self.numFeatures, stored=0))
+        if len(columns) != self.numFeatures:
+            raise InputError(f"The model has {self.numFeatures} features, not {len(columns)}.")
+        return Features(columns, None, [], None)
+
+    def write(self) -> MLWriter:
+        return _Writer(self)
+
+    @classmethod
+    def read(cls) -> MLReader[KMeansModel]:
+        return _Reader()
+
+
+class _Writer(MLWriter):
+    def __init__(self, instance: KMeansModel) -> None:
+        super().__init__()
+        self._instance = instance
+
+    def save(self, path: str) -> None:
+        """Unlike MLWriter's, an overwrite deletes only a result of mapmath, and only at the end."""
+        instance = self._instance
+        with explained():
+            folder = Path.of(self.sparkSession, str(path))
+            with open_output(folder, overwrite=self.shouldOverwrite) as output:
+                staged = output.scratch()
+                DefaultParamsWriter.saveMetadata(instance, staged.uri, self.sc)
+                parts.add_parts(output, parts.written(staged), "metadata/", "")
+                output.commit({**instance._facts, **instance._model.write(output)})
+
+
+class _Reader(MLReader[KMeansModel]):
+    def load(self, path: str) -> KMeansModel:
+        with explained():
+            folder = Path.of(self.sparkSession, str(path))
+            model, facts = load_model(folder)
+            instance = KMeansModel(model, facts)
+            if (metadata := folder / "metadata" / "part-00000").exists():
+                saved = metadata.read_json()
+                instance._resetUid(saved["uid"])
+                DefaultParamsReader.getAndSetParams(instance, saved)
+                return instance
+        instance._set(
+            k=facts["k"],
+            distanceMeasure=facts["metric"],
+            maxIter=facts["max_iter"],
+            tol=facts["tol"],
+            seed=facts["seed"],
+        )
+        if facts["vector"]:
+            return instance.setFeaturesCol(facts["features"][0])
+        return instance.setFeaturesCols(facts["features"]) if facts["named"] else instance

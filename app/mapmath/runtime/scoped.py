@@ -1,0 +1,71 @@
+"""Spark objects that a job borrows, and gives back whatever happens."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pyspark import RDD, Broadcast, SparkContext
+    from pyspark.sql import SparkSession
+
+T = TypeVar("T")
+
+_JOB_GROUP = "spark.jobGroup.id"
+
+
+def private_session(spark: SparkSession, settings: dict[str, Any]) -> SparkSession:
+    """A copy of the session with other SQL settings, so that the caller's stay as they are."""
+    copy = type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
+    given = spark.sparkContext.getConf()
+    for key, value in settings.items():
+        if not given.contains(key):
+            copy.conf.set(key, str(value))
+    return copy
+
+
+@contextmanager
+def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
+    """A global variable for the tasks of one step."""
+    variable = sc.broadcast(value)
+    try:
+        yield variable
+    finally:
+        with suppress(Exception):  # the JVM may be gone, and then the first error is the news
+            variable.destroy()
+
+
+def persisted(rdd: RDD[T], scope: ExitStack) -> RDD[T]:
+    """Cached until the scope ends. After that it is computed from its lineage again."""
+    from pyspark import StorageLevel
+
+    def release() -> None:
+        with suppress(Exception):
+            rdd.unpersist(blocking=True)
+
+    scope.callback(release)
+    return rdd.persist(StorageLevel.MEMORY_AND_DISK)
+
+
+@contextmanager
+def own_jobs(sc: SparkContext) -> Iterator[None]:
+    """If the block fails, end its tasks, so that none writes on while we tidy up."""
+    group, before = uuid.uuid4().hex, sc.getLocalProperty(_JOB_GROUP)
+    sc.setLocalProperty(_JOB_GROUP, group)
+    try:
+        yield
+    except BaseException:
+        with suppress(Exception):
+            sc.cancelJobGroup(group)
+            tracker, deadline = sc._jsc.sc().statusTracker(), time.monotonic() + 5
+            while time.monotonic() < deadline and any(
+                executor.numRunningTasks() for executor in tracker.getExecutorInfos()
+            ):
+                time.sleep(0.05)
+        raise
+    finally:
+        with suppress(Exception):
+            sc._jsc.setLocalProperty(_JOB_GROUP, before)

@@ -1,0 +1,171 @@
+import numpy as np
+import pytest
+from chispa import assert_df_equality
+from pyspark.ml import Pipeline, PipelineModel, clustering
+from pyspark.ml.evaluation import ClusteringEvaluator
+from pyspark.ml.feature import VectorAssembler
+from pyspark.ml.linalg import Vectors
+from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
+
+from mapmath import InputError, KMeans, KMeansModel
+from support import blobs, squared_distances
+
+ROWS = [("a", 0.0, 0.0, 1), ("b", 0.0, 2.0, 3), ("c", 10.0, 0.0, 1), ("d", 10.0, 2.0, 1)]
+SCHEMA = "name string, x double, y double, w int"
+
+
+@pytest.fixture
+def plain(spark):
+    return spark.createDataFrame(ROWS, SCHEMA)
+
+
+@pytest.fixture
+def assembled(plain):
+    return VectorAssembler(inputCols=["x", "y"], outputCol="features").transform(plain)
+
+
+def test_it_takes_the_place_of_mllibs(assembled):
+    ours, theirs = (
+        kind(k=2, seed=1, weightCol="w").fit(assembled) for kind in (KMeans, clustering.KMeans)
+    )
+    assert np.array(ours.clusterCenters()).tolist() == [[0, 1.5], [10, 1]]
+    assert ours.summary.trainingCost == pytest.approx(theirs.summary.trainingCost)
+    assert (ours.summary.clusterSizes, ours.summary.k, ours.summary.numIter) == ([2, 2], 2, 1)
+    assert ours.predict(Vectors.sparse(2, {0: 9.0})) == 1
+    assert [row.prediction for row in ours.summary.cluster.collect()] == [0, 0, 1, 1]
+    scores = (
+        ClusteringEvaluator().evaluate(model.transform(assembled)) for model in (ours, theirs)
+    )
+    assert next(scores) == pytest.approx(next(scores))
+
+
+def test_params_have_getters_setters_and_our_defaults():
+    kmeans = KMeans()
+    assert (kmeans.getK(), kmeans.getMaxIter(), kmeans.getTol(), kmeans.getSeed()) == (
+        2,
+        300,
+        1e-4,
+        0,
+    )
+    kmeans.setK(5).setTol(0).setMaxIter(7).setSeed(3).setWeightCol("w").setDistanceMeasure("cosine")
+    assert (kmeans.getK(), kmeans.getWeightCol(), kmeans.getDistanceMeasure()) == (5, "w", "cosine")
+    assert kmeans.setInitialCenters([Vectors.dense(1, 2)]).getInitialCenters() == [[1, 2]]
+    assert kmeans.copy({kmeans.k: 9}).getK() == 9
+
+
+def test_transform_is_lazy_and_keeps_every_column(spark, plain):
+    model = KMeans(featuresCols=["x", "y"], predictionCol="c").fit(plain)
+    extra = (
+        "*",
+        "map('k', w) as `a.b`",
+        "timestamp'2024-03-31 01:30:00' as t",
+        "struct(name, array(w)) as s",
+    )
+    wide = plain.selectExpr(*extra).withMetadata("x", {"unit": "m"})
+    tracker = spark.sparkContext.statusTracker()
+    jobs = max(tracker.getJobIdsForGroup())
+    labelled = model.transform(wide)
+    assert max(tracker.getJobIdsForGroup()) == jobs
+    assert_df_equality(labelled, wide.selectExpr("*", "int(x / 10) as c"), ignore_nullable=True)
+    assert labelled.schema["x"].metadata == {"unit": "m"}
+
+
+def test_arrays_initial_centres_and_cosine(plain):
+    arrays = plain.selectExpr("array(float(x + 1), float(y)) as features")
+    model = KMeans(initialCenters=[[11, 1], [1, 1]], maxIter=1).fit(arrays)
+    assert np.array(model.clusterCenters()).tolist() == [[11, 1], [1, 1]]
+    spherical = KMeans(distanceMeasure="cosine").fit(arrays)
+    assert spherical.summary.clusterSizes == [1, 3]
+
+
+def test_wide_sparse_vectors_stay_exact(spark):
+    rng = np.random.default_rng(0)
+    points = np.zeros((60, 3000))
+    for i, row in enumerate(points):
+        row[rng.choice(12, 6, replace=False) + 1000 * (i % 3)] = rng.random(6) + 1
+    frame = spark.createDataFrame(
+        [(Vectors.sparse(3000, np.flatnonzero(p), p[p > 0]),) for p in points], ["features"]
+    )
+    model = KMeans(k=3, tol=0).fit(frame)
+    squared = squared_distances(points, np.array(model.clusterCenters()))
+    assert [row.prediction for row in model.transform(frame).collect()] == squared.argmin(
+        axis=1
+    ).tolist()
+    assert model.summary.clusterSizes == [20, 20, 20]
+    assert model.summary.trainingCost == pytest.approx(squared.min(axis=1).sum())
+
+
+def test_a_repartitioned_frame_gives_the_same_centres(spark):
+    frame = spark.createDataFrame(blobs(600, 9, 2, spread=3).tolist(), ["x", "y"])
+    fits = (KMeans(k=7, featuresCols=["x", "y"]).fit(frame.repartition(n)) for n in (1, 7))
+    np.testing.assert_allclose(next(fits).clusterCenters(), next(fits).clusterCenters(), rtol=1e-12)
+
+
+def test_a_pipeline_is_saved_and_loaded(plain, tmp_path):
+    stages = [
+        VectorAssembler(inputCols=["x", "y"], outputCol="v"),
+        KMeans(featuresCol="v", predictionCol="c"),
+    ]
+    Pipeline(stages=stages).save(str(tmp_path / "unfitted"))
+    fitted = Pipeline.load(str(tmp_path / "unfitted")).fit(plain)
+    fitted.save(str(tmp_path / "fitted"))
+    loaded = PipelineModel.load(str(tmp_path / "fitted"))
+    assert loaded.stages[1].uid == fitted.stages[1].uid
+    assert_df_equality(loaded.transform(plain), fitted.transform(plain))
+
+
+def test_cross_validation_picks_k(spark, tmp_path):
+    points = np.repeat([[0.0, 0], [50, 0], [0, 50]], 20, axis=0) + blobs(60, 1, 2)
+    frame, kmeans = (
+        spark.createDataFrame([(Vectors.dense(p),) for p in points], ["features"]),
+        KMeans(),
+    )
+    grid = ParamGridBuilder().addGrid(kmeans.k, [2, 3]).build()
+    validator = CrossValidator(
+        estimator=kmeans,
+        estimatorParamMaps=grid,
+        evaluator=ClusteringEvaluator(),
+        numFolds=2,
+        parallelism=2,
+    )
+    validator.fit(frame).save(str(tmp_path / "best"))
+    assert CrossValidatorModel.load(str(tmp_path / "best")).bestModel.getK() == 3
+
+
+def test_python_and_the_command_line_share_one_format(
+    plain, assembled, kmeans, mapmath, write, tmp_path
+):
+    KMeans().fit(assembled).save(str(tmp_path / "model"))
+    done = mapmath("predict", tmp_path / "model", write("new.csv", ["x,y", "10,4"]))
+    assert done.lines("labels")[1] == "10,4,1,3"
+    loaded = KMeansModel.load(str(kmeans(["y,x", "0,0", "0,1", "1,10"], "-k 2 --standardize").out))
+    assert [row.prediction for row in loaded.transform(plain).collect()] == [0, 1, 1, 1]
+    assert loaded.summary.clusterSizes == [2, 1]
+
+
+def test_overwrite_spares_what_is_not_ours(assembled, write, tmp_path):
+    model = KMeans().fit(assembled)
+    model.save(str(tmp_path / "model"))
+    with pytest.raises(InputError, match="not empty"):
+        model.save(str(tmp_path / "model"))
+    model.write().overwrite().save(str(tmp_path / "model"))
+    notes = write("model/notes.txt", "mine")
+    with pytest.raises(InputError, match=r"notes\.txt"):
+        model.write().overwrite().save(str(tmp_path / "model"))
+    assert notes.read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({}, "no column 'features'"),
+        ({"featuresCols": ["name"]}, "is string, where a number"),
+        ({"featuresCols": ["x"], "k": 3}, "2 distinct points"),
+        ({"featuresCols": ["x"], "k": 0}, "at least 1"),
+        ({"featuresCols": ["x"], "distanceMeasure": "cosine"}, "row 1: it is a zero vector"),
+        ({"featuresCols": ["x"], "initialCenters": [[1, 2]]}, "have 2 features"),
+    ],
+)
+def test_errors_are_our_own(plain, params, message):
+    with pytest.raises(InputError, match=message):
+        KMeans(**params).fit(plain)

@@ -1,0 +1,53 @@
+"""The library is a guest in its caller's session."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from mapmath import InputError, KMeans, Matrix, SetupError
+from support import EXAMPLES
+
+
+def state(spark):
+    sc = spark.sparkContext
+    manager = sc._jvm.org.apache.spark.SparkEnv.get().blockManager()
+    folders = [Path(str(folder)) for folder in manager.diskBlockManager().localDirs()]
+    return {
+        "cached": set(sc._jsc.getPersistentRDDs()),
+        "blocks": {file for folder in folders for file in folder.glob("mapmath*")},
+        "broadcasts": set(Path(sc._temp_dir).iterdir()),
+        "settings": sorted(map(tuple, spark.sql("set").collect())),
+        "active": type(spark).getActiveSession()._jsparkSession.equals(spark._jsparkSession),
+        "group": sc.getLocalProperty("spark.jobGroup.id"),
+    }
+
+
+def test_nothing_is_left_behind(spark, tmp_path):
+    frame = spark.createDataFrame([(0.0,), (1.0,), (5.0,)], ["x"])
+    before = state(spark)
+    KMeans(featuresCols=["x"]).fit(frame).transform(frame).collect()
+    with pytest.raises(InputError):
+        KMeans(featuresCols=["x"], k=4).fit(frame)
+    a = Matrix.read(spark, EXAMPLES / "N_2_3")
+    (a @ a.T @ a).write(tmp_path / "out")
+    lazy = (a.T @ a @ a.T).to_dataframe()
+    assert lazy.first() is not None
+    assert state(spark) == before
+    assert lazy.count() == 6
+
+
+def test_spark_connect_is_told_apart():
+    """A stand-in for the class of a Connect session, whose client needs gRPC and a server."""
+    session = type("SparkSession", (), {"__module__": "pyspark.sql.connect.session"})()
+    with pytest.raises(SetupError, match="needs RDDs"):
+        Matrix.from_numpy(session, [[1]])
+
+
+def test_what_executors_import_stays_light():
+    code = (
+        "import sys, mapmath.pipelines.kmeans, mapmath.pipelines.matmul;"
+        "print(*{'pandas', 'matplotlib', 'typer', 'rich', 'jinja2', 'pyspark.ml'} & {*sys.modules})"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
