@@ -1,6 +1,8 @@
 """Helpers that read results back without mapmath."""
 
 import json
+import sysconfig
+import venv
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,3 +74,13 @@ def squared_distances(points, centers):
 
 def snapshot(folder):
     return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def python_with(home, *packages):
+    """A new environment's Python, which has only those of our installed packages."""
+    venv.create(home, symlinks=True)
+    (site,) = home.glob("lib/python*/site-packages")
+    for package in packages:
+        for folder in Path(sysconfig.get_path("purelib")).glob(f"{package}*"):
+            (site / folder.name).symlink_to(folder)
+    return home / "bin" / "python"

@@ -139,7 +139,7 @@ def test_python_and_the_command_line_share_one_format(
     done = mapmath("predict", tmp_path / "model", write("new.csv", ["x,y", "10,4"]))
     assert done.lines("labels")[1] == "10,4,1,3"
     loaded = KMeansModel.load(str(kmeans(["y,x", "0,0", "0,1", "1,10"], "-k 2 --standardize").out))
-    assert [row.prediction for row in loaded.transform(plain).collect()] == [0, 1, 1, 1]
+    assert [row.prediction for row in loaded.transform(plain).collect()] == [0, 1, 0, 1]
     assert loaded.summary.clusterSizes == [2, 1]
 
 

@@ -36,7 +36,7 @@ def test_keys_come_back(spark):
     )
     assert_df_equality(similar.to_dataframe(), expected, ignore_row_order=True)
     assert (x.T @ x).to_numpy().tolist() == [[4, 2], [2, 10]]  # jam, then tea
-    assert (x.T @ x @ x.T).to_scipy().toarray().tolist() == [[8, 6], [14, 30]]
+    assert (x.T @ x @ x.T).to_scipy().toarray().tolist() == [[10, 6], [14, 30]]
 
 
 def test_rows_of_vectors(spark):

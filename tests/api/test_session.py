@@ -1,5 +1,6 @@
 """The library is a guest in its caller's session."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -12,14 +13,13 @@ from support import EXAMPLES
 
 def state(spark):
     sc = spark.sparkContext
-    manager = sc._jvm.org.apache.spark.SparkEnv.get().blockManager()
-    folders = [Path(str(folder)) for folder in manager.diskBlockManager().localDirs()]
+    folder = sc.parallelize([0], 1).map(lambda _: os.environ["SPARK_LOCAL_DIRS"]).first()
     return {
         "cached": set(sc._jsc.getPersistentRDDs()),
-        "blocks": {file for folder in folders for file in folder.glob("mapmath*")},
+        "blocks": set(Path(folder).glob("mapmath*")),
         "broadcasts": set(Path(sc._temp_dir).iterdir()),
         "settings": sorted(map(tuple, spark.sql("set").collect())),
-        "active": type(spark).getActiveSession()._jsparkSession.equals(spark._jsparkSession),
+        "active": type(spark).active()._jsparkSession.equals(spark._jsparkSession),
         "group": sc.getLocalProperty("spark.jobGroup.id"),
     }
 

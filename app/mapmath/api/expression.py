@@ -65,7 +65,7 @@ class Evaluation:
         return product.run(self.counters, self._scope)
 
     def _operand(self, node: Node) -> Tiled:
-        """A product that is used further is computed once: for its census, and then for that use."""
+        """A product that is used further is computed once, for its census and for that use."""
         if node not in self._operands:
             tiled = self.tiles(node)
             self._operands[node] = self.cached(tiled) if isinstance(node, Times) else tiled

@@ -140,14 +140,16 @@ def _separate(lines: list[str], options: TextOptions) -> _Reading:
     best = next(
         (reading for reading in tables if any(reading.numeric)), tables[0] if tables else None
     )
-    if best and not best.texts():
+    if best and not best.texts() and len(best.full) == len(lines):
         return best
     blanks = _Reading(lines, BLANKS)
     if blanks.is_table and not best:
         return blanks
     if blanks.is_table and best:  # "1 2<TAB>3", or decimal commas between blanks
-        cleaner = len(blanks.texts()) < len(best.texts()) and len(blanks.full) >= len(best.full)
-        if cleaner and not re.search("[,;|]", "".join(blanks.texts())):
+        gains = len(best.texts()) - len(blanks.texts()), len(blanks.full) - len(best.full)
+        # A tab beside a tab may stand for a missing value, which blanks would swallow.
+        sound = not re.search("[,;|]", "".join(blanks.texts())) and all(map(all, best.full))
+        if min(gains) >= 0 and max(gains) > 0 and sound:
             return blanks
     # One column. With a comma for separator, a stray "2,5" is reported and not taken for 2.5.
     return best or _Reading(lines, "\t" if options.decimal else ",")
@@ -162,22 +164,24 @@ def _find_header(reading: _Reading, options: TextOptions, file: str, at: list[in
     numeric = numeric or [i for i, verdict in enumerate(reading.numeric) if verdict is None]
 
     def is_data(row: list[str]) -> bool:
-        return len(row) == width and not any(_is_text(row[i]) for i in numeric)
+        values = [row[i] for i in numeric] if len(row) == width else []
+        return bool(values) and any(map(_is_number, values)) and not any(map(_is_text, values))
 
     def is_header(i: int) -> bool:
         if len(rows[i]) == width - 1 and i + 1 == top and not any(map(_is_number, rows[i])):
             return _has_row_names(reading, top, file, options)
-        return len(rows[i]) == width and all(rows[i][column] for column in numeric if column)
+        names = [rows[i][column] for column in numeric] if len(rows[i]) == width else []
+        return any(map(_is_text, names)) and all(names[numeric[0] == 0 :])  # an index has no name
 
     top = next((i for i, row in enumerate(rows) if is_data(row)), len(rows))
     found = [i for i in range(top) if is_header(i)]
     if found:  # an empty line ends a title, even one that is as wide as the table
         return next((i for i in reversed(found) if i and at[i] > at[i - 1] + 1), found[0])
+    if options.header:
+        return next(i for i, row in enumerate(rows) if len(row) == width) if reading.full else 0
     if top == len(rows):
         return None
     first = rows[top]
-    if options.header:
-        return top
     if width > 2 and first == ["", *map(str, range(width - 1))]:  # pandas, with its index
         return top
     if width > 2 and first == [*map(str, range(width))] and len(rows) > top + 1:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from urllib.parse import unquote
 
 
 class MapmathError(Exception):
@@ -32,6 +33,7 @@ class TaskInputError(Exception):
 _FROM_TASK = re.compile(r'mapmath-input-error ("(?:[^"\\]|\\.)*")')
 _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 _OTHER_PYTHON = re.compile(r"Python in worker has different version:? \(?(\d+)[., ]+(\d+)")
+_UNREADABLE = re.compile(r"error while reading file (?:file:/*(?=/))?(\S+)\.\s")
 _CAUSE = re.compile(r"^(?:: |Caused by: |\t?)[\w.$]*(?:Exception|Error): (.+)$", re.MULTILINE)
 
 
@@ -59,6 +61,8 @@ def explain(failure: str) -> MapmathError:
             "(spark.driver.memory on a local master)."
         )
     causes = _CAUSE.findall(failure) or failure.strip().splitlines() or ["no reason given"]
+    if found := _UNREADABLE.search(failure):
+        return InputError(f"{unquote(found[1])} cannot be read: {causes[-1][:600]}")
     return MapmathError(f"Spark failed: {causes[-1][:600]}")
 
 

@@ -53,8 +53,8 @@ def spark_session(
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
-    if running := SparkSession.getActiveSession() if SparkContext._active_spark_context else None:
-        yield from _borrowed(running, master, conf or {})
+    if SparkContext._active_spark_context:
+        yield from _borrowed(SparkSession.builder.getOrCreate(), master, conf or {})
         return
     chosen = {**(conf or {}), **({"spark.master": master} if master else {})}
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
@@ -64,7 +64,7 @@ def spark_session(
         settings = SparkConf().setAll(list(chosen.items()))
         local = is_local(settings.get("spark.master", "local[*]"))
         defaults = {**_DEFAULTS, **(_LOCAL_DEFAULTS if local else {})}
-        if not (_conf_folder() / "log4j2.properties").exists():
+        if verbose or not (_conf_folder() / "log4j2.properties").exists():
             defaults["spark.log.level"] = "INFO" if verbose else "OFF"
         for key, value in defaults.items():
             settings.setIfMissing(key, value)
@@ -90,6 +90,7 @@ def spark_session(
         if gateway:
             gateway.proc.stdin.close()  # the JVM's cue to clean up and exit
             gateway.proc.wait()
+            SparkContext._gateway = SparkContext._jvm = None
 
 
 def _borrowed(
