@@ -102,8 +102,8 @@ class Cluster:
         )
 
     def executor(self, worker):
-        """The worker's executor JVM, if it has one."""
-        return next(iter(self.processes[worker].children()), None)
+        """The worker's executor JVM."""
+        return next(child for child in self.processes[worker].children() if child.name() == "java")
 
     def blocks(self, worker):
         """mapmath's files on that worker's disk, in the folder of its newest executor."""
@@ -113,7 +113,7 @@ class Cluster:
         return sorted(folders[-1].glob("mapmath-*")) if folders else []
 
 
-def wait_for(condition, seconds=120):
+def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "waited in vain"

@@ -45,7 +45,10 @@ def test_the_commands_of_make_cluster_demo(cluster):
     assert Result(cluster.data / "predicted").summary["sizes"] == [4, 3, 3]
 
 
-SPECULATION = "speculation=true speculation.interval=50ms speculation.quantile=0.3 speculation.multiplier=1 speculation.efficiency.enabled=false locality.wait=0"
+SPECULATION = (
+    "speculation=true speculation.interval=50ms speculation.quantile=0.3 speculation.multiplier=1 "
+    "speculation.efficiency.enabled=false locality.wait=0"
+)
 
 
 @pytest.mark.parametrize(

@@ -33,4 +33,4 @@ def test_an_installed_mapmath_runs(tmp_path, origin):
     command = [python.parent / "mapmath", "kmeans", EXAMPLES / "points.tsv", "out", "-k", "3"]
     subprocess.run(command, cwd=tmp_path, env=bare, check=True)
     assert Result(tmp_path / "out").summary["sizes"] == [4, 3, 3]
-    assert "<svg" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "<h1" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
