@@ -44,7 +44,11 @@ def mllib_kmeans(path: str, k: str, start: str = "") -> None:
         else:
             names = [f"x{i}" for i in range(32)]
             frame = spark.read.csv(path, ", ".join(f"{name} double" for name in names), sep="\t")
-            frame = VectorAssembler(inputCols=names, outputCol="features").transform(frame).select("features")
+            frame = (
+                VectorAssembler(inputCols=names, outputCol="features")
+                .transform(frame)
+                .select("features")
+            )
         frame.cache().count()
         fixed: Any = {"initMode": "random", "maxIter": 30, "tol": 0} if start else {}
         with timed("fit"):
@@ -88,9 +92,13 @@ def mllib_text_product(left: str, right: str, out: str, side: str) -> None:
         helper = jvm.org.apache.spark.mllib.api.python.PythonMLLibAPI()
 
         def blocks(path: str) -> Any:
-            fields = spark.read.text(path).select(F.split(F.translate("value", ",", "\t"), "\t").alias("f"))
+            fields = spark.read.text(path).select(
+                F.split(F.translate("value", ",", "\t"), "\t").alias("f")
+            )
             cells = fields.selectExpr("long(f[0]) - 1", "long(f[1]) - 1", "double(f[2])")
-            return CoordinateMatrix(helper.createCoordinateMatrix(cells._jdf, int(side), int(side))).toBlockMatrix()
+            return CoordinateMatrix(
+                helper.createCoordinateMatrix(cells._jdf, int(side), int(side))
+            ).toBlockMatrix()
 
         product = blocks(left).multiply(blocks(right)).toCoordinateMatrix()
         entries = helper.getMatrixEntries(product._java_matrix_wrapper._java_model)
@@ -111,9 +119,15 @@ def mllib_cached_product(side: str) -> None:
             from pyspark.mllib.util import MLUtils
 
             values = f"transform(sequence(1, {n}), j -> (xxhash64(id, j, {seed}) & 1048575) / 1048576.0d) as v"
-            rows = spark.range(n, numPartitions=4).selectExpr("id", values).select("id", array_to_vector("v").alias("v"))
+            rows = (
+                spark.range(n, numPartitions=4)
+                .selectExpr("id", values)
+                .select("id", array_to_vector("v").alias("v"))
+            )
             rows = MLUtils.convertVectorColumnsFromML(rows)
-            matrix = IndexedRowMatrix(helper.createIndexedRowMatrix(rows._jdf, n, n)).toBlockMatrix(n // 2, n // 2)
+            matrix = IndexedRowMatrix(helper.createIndexedRowMatrix(rows._jdf, n, n)).toBlockMatrix(
+                n // 2, n // 2
+            )
             matrix.cache()._java_matrix_wrapper._java_model.blocks().count()
             return matrix
 
@@ -126,7 +140,6 @@ def mapmath_cached_product(side: str) -> None:
     from dataclasses import replace
 
     from data import dense_values
-
     from mapmath.formats.rows import from_array
     from mapmath.matmul.product import Options, Product
     from mapmath.runtime.cluster import resources
@@ -136,7 +149,9 @@ def mapmath_cached_product(side: str) -> None:
     arrays = [dense_values(int(side), seed) for seed in (0, 1)]
     with spark_session("mapmath") as spark, ExitStack() as scope:
         operands = [from_array(spark, array, base=0) for array in arrays]
-        operands = [replace(it, tiles=persisted(it.tiles.map(lambda t: t), scope)) for it in operands]
+        operands = [
+            replace(it, tiles=persisted(it.tiles.map(lambda t: t), scope)) for it in operands
+        ]
         operands = [replace(it, known=it.census) for it in operands]
         with timed("multiply"):
             product = Product(*operands, Options(), resources(spark))

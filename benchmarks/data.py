@@ -43,7 +43,9 @@ def points(work: Path, rows: int) -> tuple[Path, Path]:
 def embedding_values(rows: int, d: int = 384, topics: int = 2000) -> np.ndarray:
     rng = np.random.default_rng(0)
     shares = 1 / np.arange(10, topics + 10)
-    values = rng.standard_normal((topics, d), np.float32)[rng.choice(topics, rows, p=shares / shares.sum())]
+    values = rng.standard_normal((topics, d), np.float32)[
+        rng.choice(topics, rows, p=shares / shares.sum())
+    ]
     values += rng.standard_normal((rows, d), np.float32)
     return values / np.linalg.norm(values, axis=1, keepdims=True)
 
@@ -52,7 +54,9 @@ def embeddings(work: Path, rows: int) -> Path:
     def write(to: Path) -> None:
         values = embedding_values(rows)
         starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
-        table = pa.table({"id": np.arange(rows), "embedding": pa.ListArray.from_arrays(starts, values.ravel())})
+        table = pa.table(
+            {"id": np.arange(rows), "embedding": pa.ListArray.from_arrays(starts, values.ravel())}
+        )
         pq.write_table(table, to, row_group_size=20_000, use_dictionary=False)
 
     return made(work / f"embeddings-{rows}.parquet", write)
@@ -78,9 +82,14 @@ def sparse_values(side: int, seed: int, per_row: int = 10) -> sp.csr_array:
 
 def write_cells(path: Path, matrix: sp.sparray) -> None:
     cells = matrix.tocoo()
-    table = pa.table({"row": cells.row.astype(np.int64), "col": cells.col.astype(np.int64), "value": cells.data})
+    table = pa.table(
+        {"row": cells.row.astype(np.int64), "col": cells.col.astype(np.int64), "value": cells.data}
+    )
     pq.write_table(table, path, row_group_size=250_000)
 
 
 def sparse_cells(work: Path, side: int, seed: int) -> Path:
-    return made(work / f"sparse-{side}-{seed}.parquet", lambda to: write_cells(to, sparse_values(side, seed)))
+    return made(
+        work / f"sparse-{side}-{seed}.parquet",
+        lambda to: write_cells(to, sparse_values(side, seed)),
+    )

@@ -15,10 +15,11 @@ from mapmath.api.expression import Evaluation, Leaf, Node, Times, Transposed
 from mapmath.blocks.matrix import Tiled
 from mapmath.formats import dense
 from mapmath.formats.dialect import TextOptions
+from mapmath.formats.encode import to_frame
 from mapmath.formats.frames import FrameTable
 from mapmath.formats.matrices import read_matrix, read_table
 from mapmath.formats.operand import Spec
-from mapmath.formats.results import Target, to_frame, write_matrix
+from mapmath.formats.results import Target, write_matrix
 from mapmath.formats.rows import checked, from_array
 from mapmath.matmul.product import Options
 from mapmath.matmul.prune import Pruning

@@ -111,7 +111,8 @@ def kmeans(
         job = KMeansJob(
             input, common.files(), settings, centers, *chosen, not no_labels, not no_report
         )
-        with session(common, "kmeans") as (spark, terminal):
+        report = ["mapmath.report.page"] * job.report
+        with session(common, "kmeans", *report) as (spark, terminal):
             summary = run_kmeans(spark, job, terminal)
         common.show(summaries.kmeans(summary, output, verbose))
 

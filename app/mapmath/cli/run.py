@@ -5,11 +5,13 @@ from __future__ import annotations
 import logging
 import signal
 import sys
+import threading
 import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import typer
@@ -103,12 +105,22 @@ def exit_status(common: Common) -> Iterator[None]:
 
 
 @contextmanager
-def session(common: Common, name: str) -> Iterator[tuple[SparkSession, Terminal]]:
+def session(
+    common: Common, name: str, *needed_later: str
+) -> Iterator[tuple[SparkSession, Terminal]]:
+    """The modules `needed_later` are imported while the JVM starts."""
+    import pyspark.sql  # noqa: F401  (two threads must not import its circular modules at once)
+
+    modules = "pandas", *needed_later  # mapInArrow asks for pandas
+    (
+        importing := threading.Thread(target=lambda: [*map(import_module, modules)], daemon=True)
+    ).start()
     settings, handler = common.settings(), signal.getsignal(signal.SIGINT)
     with Terminal(common.quiet) as terminal:
         terminal.begin("Starting Spark")
         with spark_session(f"mapmath {name}", common.master, settings, common.verbose) as spark:
             signal.signal(signal.SIGINT, handler)  # PySpark has put its own in place
+            importing.join()
             terminal.watch(spark.sparkContext)
             try:
                 yield spark, terminal

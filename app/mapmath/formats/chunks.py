@@ -40,13 +40,25 @@ def split_bytes(source: Input, cores: int, partitions: int | None) -> int:
     return max(source.size // (cores * waves) + 1, _LEAST_SPLIT_BYTES)
 
 
-def reader_settings(split: int, row_bytes: int) -> dict[str, object]:
+def reader_settings(split: int) -> dict[str, object]:
     return {
         **WRITER_SETTINGS,
         "spark.sql.files.maxPartitionBytes": split,
         "spark.sql.files.openCostInBytes": split // 256 + 1,  # up to 256 files a task
         "spark.sql.files.minPartitionNum": 1,
-        "spark.sql.execution.arrow.maxRecordsPerBatch": min((2 << 20) // row_bytes + 1, 50_000),
+    }
+
+
+def batch_settings(row_bytes: int | None) -> dict[str, object]:
+    """Arrow batches of about 2 MB.
+
+    Spark 4 weighs a batch after every row, which doubles the cost of short rows, unless the limit
+    is the largest int. So where the size of a row is known, batches are limited by count alone.
+    """
+    rows = 1024 if row_bytes is None else min((2 << 20) // row_bytes + 1, 50_000)
+    return {
+        "spark.sql.execution.arrow.maxRecordsPerBatch": rows,
+        "spark.sql.execution.arrow.maxBytesPerBatch": 2**31 - 1 if row_bytes else 4 << 20,
     }
 
 

@@ -17,11 +17,13 @@ from mapmath.formats.fields import side_by_side
 from mapmath.formats.table import Column, Decode, Rows, Table, Want
 from mapmath.runtime.errors import InputError, quoted
 from mapmath.runtime.inputs import Input
+from mapmath.runtime.scoped import configure
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
     from pyspark.sql.types import DataType, StructField
 
+_FIXED = {"long", "integer", "double", "float"}
 _WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
 
 
@@ -71,6 +73,9 @@ class FrameTable(Table):
         frame = self._frame.select(
             "file", "start", *(c.alias(f"s{i}") for i, c in enumerate(selected))
         )
+        if self.source:  # so the session is our own
+            sized = all(field.dataType.typeName() in _FIXED for field in frame.schema.fields[2:])
+            configure(self.spark, chunks.batch_settings(8 * len(selected) + 64 if sized else None))
         chunker, decoder = Chunker(self.source, most_rows), FrameDecoder(self.columns, wants)
 
         def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:

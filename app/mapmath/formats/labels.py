@@ -94,7 +94,7 @@ class _Lines:
             return [split.raw([i]) if i < width else constants[i - width] for i in self.kept]
         if dialect.sep == BLANKS:
             lines = pc.ascii_rtrim_whitespace(lines)
-        elif pc.max(pc.count_substring(lines, dialect.sep)).as_py() >= width:
+        elif _count(lines, dialect.sep) != len(lines) * (width - 1):
             surplus = fields.Fields.split(fields.separated(lines, dialect), dialect).surplus
             sep = fields.sep_class(dialect)
             for extra in range(surplus.max()):
@@ -125,6 +125,10 @@ class _Lines:
         text = numbers.joined(pc.binary_join_element_wise(*columns, dialect.sep), dialect.newline)
         same = dialect.encoding == "utf-8"
         return text.to_pybytes() if same else text.to_pybytes().decode().encode(dialect.encoding)
+
+
+def _count(lines: pa.Array, sep: str) -> int:
+    return int(np.count_nonzero(numbers.layout(lines)[1] == ord(sep)))
 
 
 def _write_text(

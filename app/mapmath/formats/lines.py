@@ -15,6 +15,8 @@ from mapmath.formats.table import Rows
 from mapmath.runtime import limits
 from mapmath.runtime.errors import quoted
 
+_PLAIN = np.array([chr(byte).isalnum() or chr(byte) in "+-." for byte in range(256)])
+
 
 def data_lines(chunk: Chunk, dialect: Dialect) -> Rows:
     raw = chunk.batch.column(0)
@@ -23,11 +25,10 @@ def data_lines(chunk: Chunk, dialect: Dialect) -> Rows:
     if at_top:
         lines = pa.concat_arrays([pc.utf8_ltrim(lines[:1], "\ufeff"), lines[1:]])
     rows = Rows(chunk, lines)
-    noise = mask(pc.match_substring_regex(lines, f"{EMPTY}|{dialect.comment}"))
-    if len(suspects := np.flatnonzero(noise)):
-        few = lines.take(suspects)
-        noise[suspects] = ~mask(pc.match_substring_regex(few, NOT_COMMENT))
-        rows.comments = int((noise[suspects] & ~numbers.matches(few, EMPTY)).sum())
+    if len(suspects := np.flatnonzero(~_starts_plainly(lines))):
+        few, noise = lines.take(suspects), np.zeros(len(lines), bool)
+        comments = _finds(few, dialect.comment) & ~_finds(few, NOT_COMMENT)
+        noise[suspects], rows.comments = comments | _finds(few, EMPTY), int(comments.sum())
         rows.drop(noise)
     if dialect.header is not None:
         if at_top:
@@ -41,6 +42,18 @@ def data_lines(chunk: Chunk, dialect: Dialect) -> Rows:
         lambda _: f"it is not {dialect.encoding}. Name the encoding, such as --encoding cp1252",
     )
     return rows
+
+
+def _finds(lines: pa.Array, pattern: str) -> np.ndarray:
+    return mask(pc.match_substring_regex(lines, pattern))
+
+
+def _starts_plainly(lines: pa.Array) -> np.ndarray:
+    """With a digit, a letter or a sign: such a line is neither empty nor a comment."""
+    starts, data = numbers.layout(lines)
+    if not len(data):
+        return np.zeros(len(lines), bool)
+    return _PLAIN[data.take(starts[:-1], mode="clip")] & (np.diff(starts) > 0)
 
 
 def _decode(raw: pa.Array, encoding: str) -> tuple[pa.Array, np.ndarray]:

@@ -70,10 +70,16 @@ def _respelled(strings: pa.Array, decimal: str, thousands: bool) -> pa.Array:
     return strings
 
 
+def layout(strings: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """Where each string starts and the last one ends, in their bytes; and those bytes."""
+    _, offsets, data = strings.buffers()
+    starts = np.frombuffer(offsets, np.int32)[strings.offset : strings.offset + len(strings) + 1]
+    return starts - starts[0], np.frombuffer(data or b"", np.uint8)[starts[0] : starts[-1]]
+
+
 def holds(strings: pa.Array, character: str) -> bool:
     """Whether any of the strings may hold the character: a quick look at their bytes."""
-    data = strings.buffers()[2]
-    return data is not None and character.encode() in data.to_pybytes()
+    return len(strings) > 0 and bool((layout(strings)[1] == character.encode()[0]).any())
 
 
 def why_unreadable(text: str, decimal: str) -> str:

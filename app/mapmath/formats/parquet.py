@@ -25,7 +25,7 @@ _SETTINGS = {
 
 def open_parquet(spark: SparkSession, source: Input, partitions: int | None = None) -> FrameTable:
     split = chunks.split_bytes(source, spark.sparkContext.defaultParallelism, partitions)
-    session = private_session(spark, chunks.reader_settings(max(split, 1 << 12), 512) | _SETTINGS)
+    session = private_session(spark, chunks.reader_settings(max(split, 1 << 12)) | _SETTINGS)
     paths = [file.pattern for file in source.files]
     try:
         frame = session.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*paths)

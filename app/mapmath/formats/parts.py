@@ -45,6 +45,21 @@ def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[
     return write_text(session.createDataFrame(records, TEXT_SCHEMA, verifySchema=False), output)
 
 
+def write_files(spark: SparkSession, files: RDD[bytes], output: Output) -> list[Path]:
+    """Store finished Parquet files, with the cluster's credentials and commit protocol.
+
+    Spark has no writer for plain bytes. So each file goes to the text writer as a line of its
+    own, and the "1" of Parquet's closing "PAR1" as the line's end.
+    """
+    folder = output.scratch()
+    lines = spark.createDataFrame(
+        files.map(lambda file: (file[:-1],)), "line binary", verifySchema=False
+    )
+    writer = lines.selectExpr("string(line)").write.option("maxRecordsPerFile", 1)
+    writer.text(folder.uri, compression="none", lineSep="1")
+    return written(folder)
+
+
 def write_parquet(frame: DataFrame, output: Output) -> list[Path]:
     folder = output.scratch()
     frame.write.parquet(folder.uri)

@@ -48,7 +48,8 @@ class TextTable(Table):
         least += 1 << 16 if above and len(source.files) > 1 else 0
         split = chunks.split_bytes(source, spark.sparkContext.defaultParallelism, partitions)
         line_bytes = max(map(len, head.lines[-20:])) + 16
-        self.spark = private_session(spark, chunks.reader_settings(max(split, least), line_bytes))
+        settings = chunks.reader_settings(max(split, least)) | chunks.batch_settings(line_bytes)
+        self.spark = private_session(spark, settings)
 
     @classmethod
     def sniffed(

@@ -138,7 +138,11 @@ def _completed(
         final = problem.result_bytes if plan.c > 1 else partial
         reducers = band_count(final, resources)
         peak = max(peak, int(problem.reducer_bytes(final, reducers, resources)))
-    work = problem.compute_seconds + (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE
+    turned = plan.side == "left"  # every strip is then transposed
+    work = (
+        problem.compute_seconds * (1 + 0.3 * turned)
+        + (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE
+    )
     waves = math.ceil(plan.tasks / resources.cores)
     seconds = work * max(largest, waves / plan.tasks) + waves * _TASK + peak * _HELD_BYTE
     seconds += _STAGE * (bool(plan.shuffle_bytes) + bool(reducers))

@@ -20,11 +20,16 @@ _JOB_GROUP = "spark.jobGroup.id"
 def private_session(spark: SparkSession, settings: dict[str, Any]) -> SparkSession:
     """A copy of the session with other SQL settings, so that the caller's stay as they are."""
     copy = type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
-    given = spark.sparkContext.getConf()
+    configure(copy, settings)
+    return copy
+
+
+def configure(private: SparkSession, settings: dict[str, Any]) -> None:
+    """What spark-submit or the cluster has set stays as it is."""
+    given = private.sparkContext.getConf()
     for key, value in settings.items():
         if not given.contains(key):
-            copy.conf.set(key, str(value))
-    return copy
+            private.conf.set(key, str(value))
 
 
 @contextmanager

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import threading
 import weakref
 import zipfile
+from collections.abc import Callable
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
+DAEMON = "mapmath.runtime.daemon"
 _prepared: weakref.WeakSet[SparkContext] = weakref.WeakSet()
 
 
@@ -29,7 +33,10 @@ def prepare(spark: SparkSession) -> None:
     if sc in _prepared:
         return
     installed = sc.parallelize([0], 1).map(lambda _: find_spec("mapmath") is not None)
-    if not (is_local(str(sc.master)) and installed.collect()[0]):
+    if sc.getConf().get("spark.python.daemon.module") == DAEMON:
+        # It has the package. The job only starts it, while the driver looks at the input.
+        threading.Thread(target=_quietly, args=[installed.collect], daemon=True).start()
+    elif not (is_local(str(sc.master)) and installed.collect()[0]):
         package = Path(__file__).parents[1]
         archive = Path(sc._temp_dir, "mapmath-package.zip")  # Spark removes that folder
         if package.is_dir():  # else it came as a zip, through --py-files
@@ -38,3 +45,8 @@ def prepare(spark: SparkSession) -> None:
                     zipped.write(file, file.relative_to(package.parent))
             sc.addPyFile(str(archive))
     _prepared.add(sc)
+
+
+def _quietly(action: Callable[[], object]) -> None:
+    with suppress(Exception):  # whatever is wrong, the first real job will say so
+        action()

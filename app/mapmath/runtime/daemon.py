@@ -1,0 +1,36 @@
+"""PySpark's worker daemon with the imports done once, before it forks. For a local master.
+
+Left to itself, every worker compiles PySpark from a zip and then imports NumPy, SciPy and
+PyArrow, which is a second or two for each of them.
+"""
+
+import gc
+import sys
+from importlib import import_module
+from pathlib import Path
+
+
+class _NoPandas:
+    """PyArrow imports pandas if it can, and no task needs it."""
+
+    def find_spec(self, name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
+def main() -> None:
+    for archive in [Path(entry) for entry in sys.path if entry.endswith("pyspark.zip")]:
+        if (archive.parents[2] / "__init__.py").exists():  # pip's PySpark, which is compiled
+            sys.path[:] = [
+                entry for entry in sys.path if not entry.startswith(f"{archive.parents[2]}/")
+            ]
+            sys.path.append(str(archive.parents[3]))
+    sys.meta_path.insert(0, _NoPandas())
+    for module in "pyspark.worker", "mapmath.pipelines.kmeans", "mapmath.pipelines.matmul":
+        import_module(module)
+    gc.freeze()
+    import_module("pyspark.daemon").manager()
+
+
+if __name__ == "__main__":
+    main()
