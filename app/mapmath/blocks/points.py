@@ -85,3 +85,8 @@ def stack(parts: Sequence[Values]) -> Values:
 def dense(values: Values) -> np.ndarray:
     """As a float64 array."""
     return np.asarray(values.toarray() if sp.issparse(values) else values, np.float64)
+
+
+def take_rows(values: Values, rows: np.ndarray) -> Values:
+    """values[rows], which NumPy's `take` does several times faster on short rows."""
+    return values[rows] if sp.issparse(values) else values.take(rows, axis=0)

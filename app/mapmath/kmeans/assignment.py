@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mapmath.blocks.points import Block
+from mapmath.blocks.points import Block, take_rows
 from mapmath.kmeans.kernel import Finder
 from mapmath.kmeans.space import Space, squared_norms
 from mapmath.kmeans.tally import Tally
@@ -46,9 +46,10 @@ def assign(
         labels, margins = before.copy(), old_margins - erosion.take(before)
         active = np.flatnonzero(~(margins > 0))
         if len(active) > 0.8 * len(block):  # picking them out would cost more than it saves
-            labels, margins = finder.nearest(space.enter(block.values))
+            labels, margins = finder.nearest(space.enter(block.values), before)
         elif len(active):
-            labels[active], margins[active] = finder.nearest(space.enter(block.values[active]))
+            points = space.enter(take_rows(block.values, active))
+            labels[active], margins[active] = finder.nearest(points, before[active])
         if len(changed := np.flatnonzero(labels != before)):
             points, weights = space.enter(block.values[changed]), block.weights[changed]
             tally.count(points, weights, labels[changed], centers)

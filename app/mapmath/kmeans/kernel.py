@@ -17,7 +17,7 @@ from mapmath.blocks.points import Values
 from mapmath.kmeans.space import squared_norms
 
 EPS = float(np.finfo(np.float64).eps)
-_SCORES = 1 << 17  # points × centres in one strip, so that it stays in the CPU's cache
+_SCORES = 1 << 18  # points × centres in one strip, so that it stays in the CPU's cache
 
 
 def strips(rows: int, width: int, least: int = 1) -> Iterator[slice]:
@@ -31,17 +31,27 @@ class Finder:
     def __init__(self, centers: np.ndarray) -> None:
         self.centers = centers
 
-    def nearest(self, points: Values) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's label, and a margin: every other centre is at least that much farther."""
+    def nearest(
+        self, points: Values, guess: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's label, and a margin: every other centre is at least that much farther.
+
+        To confirm a `guess` at the labels is quicker than to find them.
+        """
         if len(self.centers) == 1:
             return np.zeros(points.shape[0], np.int32), np.full(points.shape[0], np.inf)
         if sp.issparse(points):
             return self._nearest_sparse(points)
         with np.errstate(over="ignore", invalid="ignore"):  # float32 overflows: NaN, so in doubt
-            labels, margins = self._screen(points, self._coarse)
-        if len(doubt := np.flatnonzero(~(margins > 0))):
-            labels[doubt], margins[doubt] = self._screen(points[doubt], self._fine)
-            doubt = doubt[~(margins[doubt] > 0)]
+            labels, margins = self._screen(points, self._coarse, guess)
+            doubt = np.flatnonzero(~(margins > 0))
+            for precision in ("_fine",) if guess is None else ("_coarse", "_fine"):
+                if len(doubt):
+                    labels[doubt], margins[doubt] = self._screen(
+                        points[doubt], getattr(self, precision)
+                    )
+                    doubt = doubt[~(margins[doubt] > 0)]
+        if len(doubt):
             labels[doubt], margins[doubt] = self._settle(points[doubt]), 0
         return labels, margins
 
@@ -64,35 +74,46 @@ class Finder:
         return (self.centers.shape[1] + 8) * float(np.finfo(dtype).eps)
 
     def _weights(self, dtype: type) -> np.ndarray:
-        """(d + 1, k): [x, 1] times this is a lower bound on |c|² − 2x·c, error included."""
+        """(k, d + 1): this times [x, 1] is a lower bound on |c|² − 2x·c, error included."""
         moved = self.centers - self._origin
         lowered = squared_norms(moved) * (1 - self._error(dtype))
-        return np.ascontiguousarray(np.column_stack([-2 * moved, lowered]).T, dtype)
+        return np.column_stack([-2 * moved, lowered]).astype(dtype)
 
-    def _screen(self, points: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _screen(
+        self, points: np.ndarray, weights: np.ndarray, guess: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         (n, d), k, dtype = points.shape, len(self.centers), weights.dtype
-        labels = np.empty(n, np.intp)
+        labels = np.empty(n, np.int32) if guess is None else guess.copy()
         best, second, norms = np.empty((3, n), dtype)
-        extended = scores = np.empty(0, dtype)
+        numbers = np.arange(k, dtype=np.min_scalar_type(k))[:, None]
+        extended = np.empty(0, dtype)
         for strip in strips(n, k + d, least=min(256, (1 << 22) // (k + d) + 1)):
-            rows = len(labels[strip])
-            if rows != len(scores):
-                extended, scores = np.ones((rows, d + 1), dtype), np.empty((rows, k), dtype)
-                starts = np.arange(rows) * k
+            if (rows := len(labels[strip])) != len(extended):
+                # NumPy is fast along a long contiguous axis, so points run along the last one.
+                extended = np.ones((rows, d + 1), dtype, order="F" if d < 12 else "C")
+                scores, columns = np.empty((k, rows), dtype), np.arange(rows)
             moved, flat = extended[:, :d], scores.reshape(-1)
-            np.subtract(points[strip], self._origin, out=moved, casting="same_kind")
+            np.subtract(
+                points[strip].T,
+                self._origin[:, None],
+                out=moved.T,
+                casting="same_kind",
+                order="C" if d < 12 else "K",
+            )
             np.einsum("ij,ij->i", moved, moved, out=norms[strip])
-            np.matmul(extended, weights, out=scores)
-            at = scores.argmin(axis=1, out=labels[strip]) + starts
+            np.matmul(weights, extended.T, out=scores)
+            if guess is None:  # argmin, which NumPy is slow at along this axis
+                labels[strip] = ((scores == scores.min(axis=0)) * numbers).max(axis=0)
+            at = labels[strip] * rows + columns
             best[strip], flat[at] = flat[at], np.inf
-            second[strip] = flat[scores.argmin(axis=1) + starts]
+            scores.min(axis=0, out=second[strip])
         error, norms = self._error(dtype), norms.astype(np.float64)
         slack = error * norms + (d + 8) * float(np.finfo(dtype).tiny)
-        upper = np.sqrt(best + norms + slack + 2.1 * error * weights[d][labels])
+        upper = np.sqrt(best + norms + slack + 2.1 * error * weights[:, d].take(labels))
         lower = np.sqrt(np.maximum(second + norms - slack, 0))
         lower[np.isinf(lower)] = 0
         tie = 16 * EPS * (np.linalg.norm(self._origin) + np.sqrt(norms) + lower)
-        return labels.astype(np.int32), lower - upper - tie
+        return labels, lower - upper - tie
 
     def _settle(self, points: np.ndarray) -> np.ndarray:
         """By direct differences, counting as equal what the coordinates' last bits could swap."""

@@ -4,6 +4,10 @@ Lloyd iterations cannot move a centre from a crowded region to a neglected one. 
 (Fritzke, arXiv 2006.15666) does: add centres where the inertia is greatest, settle, remove those
 that are least missed, settle, and keep the outcome if it is better.
 
+Where the data has no clear clusters, countless arrangements are nearly as good as each other.
+There the centres are shaken, less and less, while Lloyd iterations run (stochastic relaxation:
+Zeger, Vaisey and Gersho, 1992), which gains more than further searches would.
+
 Effort is reckoned from the work done, not read off a clock, so a seed fixes the result.
 """
 
@@ -12,17 +16,24 @@ from __future__ import annotations
 import math
 
 import numpy as np
+import scipy.sparse as sp
 
 from mapmath.blocks.points import Block, dense
 from mapmath.kmeans.assignment import Assignment, assign
-from mapmath.kmeans.kernel import Finder, squared_distances
-from mapmath.kmeans.plusplus import pick, plus_plus
-from mapmath.kmeans.space import Space
+from mapmath.kmeans.breathing import breathe_in, breathe_out, errors
+from mapmath.kmeans.plusplus import plus_plus
+from mapmath.kmeans.space import Space, unit_rows
 
-_BUDGET = 3.0  # seconds, roughly, for work that goes beyond one search
-_PASSES = 150  # over the sample: the most that one search may cost if that is above the budget
+# Budgets, in seconds as `_seconds_a_point` reckons them.
+_RESTARTS = 0.6  # for searches after the first, and for a search's patience
+_SHAKING = 6.0
+_ONE_SEARCH = 3.0, 150, 30.0  # at most: the first, or so many passes if more, but never the last
+
 _SEARCHES = 10
 _PATIENCE = 4  # breaths in a row that gain nothing
+_STRIDE = 1.8
+_NOISE = 0.4  # of a cluster's standard deviation
+_TRIAL = 20  # iterations
 
 
 def _seconds_a_point(k: int, d: int) -> float:
@@ -38,17 +49,18 @@ def sample_size(k: int, d: int) -> int:
 def search(
     sample: Block, k: int, cosine: bool, rng: np.random.Generator, share: float = 1.0
 ) -> np.ndarray:
-    """The best centres of up to ten searches, as many as the budget pays for."""
+    """The best centres of up to ten searches. `share` scales the budgets."""
     if k == len(sample):
         return dense(sample.values)
-    searcher = _Searcher(sample, k, cosine, rng, share * _BUDGET)
-    best = searcher.run()
+    searcher = _Searcher(sample, k, cosine, rng, share * _RESTARTS)
+    best = searcher.breathe(searcher.start())
     cost = searcher.spent
     for _ in range(_SEARCHES - 1):
         if k == 1 or searcher.spent + cost > searcher.budget:
             break
-        best = _better(best, searcher.run(), 1e-9)
-    return searcher.settle(best.centers, 1e-6, best).centers
+        best = _better(best, searcher.breathe(searcher.start()), 1e-9)
+    best = searcher.settle(best.centers, 1e-6, best)
+    return searcher.shake(best, share * _SHAKING).centers
 
 
 def _inertia(assignment: Assignment) -> float:
@@ -68,81 +80,85 @@ class _Searcher:
         self.one_pass = self.per_point * len(sample)
         self.budget, self.spent = budget, 0.0
 
-    def run(self) -> Assignment:
-        k = self.k
-        trials = 2 + int(math.log(k)) if self.one_pass < 0.5 else 2
+    def start(self) -> Assignment:
+        trials = 2 + int(math.log(self.k)) if self.one_pass < 0.5 else 2
         self.spent += trials * self.one_pass
-        best = self.settle(plus_plus(self.sample, k, self.rng, trials))
+        return self.settle(plus_plus(self.sample, self.k, self.rng, trials))
+
+    def breathe(self, best: Assignment) -> Assignment:
+        k, (least, passes, most) = self.k, _ONE_SEARCH
         depth = min(max(5, k // 16), k, len(self.sample) - k)
-        limit = max(self.budget, min(_PASSES * self.one_pass, 10 * self.budget))
+        limit = self.spent + min(max(least, passes * self.one_pass), most)
         failures = 0
-        while k > 1 and failures < _PATIENCE and self.spent < limit and _inertia(best) > 0:
-            crowded = self.settle(self.breathe_in(best, depth, greedy=not failures))
-            outcome = self.settle(self.breathe_out(crowded.centers, len(crowded.centers) - k))
+        while (
+            k > 1
+            and failures < (_PATIENCE if self.spent < self.budget else 3)
+            and self.spent < limit
+            and _inertia(best) > 0
+        ):
+            crowded = self.settle(
+                breathe_in(self.sample, best, depth, self.cosine, self.rng, failures)
+            )
+            outcome = self.settle(breathe_out(self.sample, crowded.centers, k))
+            self.spent += self.one_pass + 2e-8 * self.sample.values.size
             if _better(best, outcome, 0.01 / k) is best:
-                failures += 1 if self.spent < self.budget else 2
-                depth = max(1, depth * 2 // 3)
+                failures += 1
+                depth = max(1, depth // 2)
             else:
                 failures = 0
             best = _better(best, outcome, 1e-9)
         return best
+
+    def shake(self, best: Assignment, budget: float) -> Assignment:
+        """A short trial first. If that lands where it began, the clusters are clear."""
+        trial, before = _TRIAL, self.spent
+        most = max(80, 2400 // best.centers.shape[1])  # in few dimensions, order spreads slowly
+        if self.k == 1 or 5 * trial * self.one_pass > budget or sp.issparse(self.sample.values):
+            return best
+        shaken = self.cool(best, trial)
+        steps = min(int(budget / (self.spent - before) * trial), most, len(self.sample) // 10)
+        if abs(_inertia(shaken) - _inertia(best)) > 1e-5 * _inertia(best) and steps > trial:
+            shaken = _better(shaken, self.cool(best, steps), 1e-9)
+        return _better(best, shaken, 1e-9)
+
+    def cool(self, state: Assignment, steps: int) -> Assignment:
+        centers, d = state.centers, state.centers.shape[1]
+        for step in range(steps):
+            tally = state.tally
+            spread = np.sqrt(np.maximum(tally.inertia, 0) / (tally.weights + 1e-300) / d)[:, None]
+            noise = _NOISE * (1 - step / steps) * spread * self.rng.standard_normal(centers.shape)
+            centers = self.stride(centers, tally.means(centers, self.cosine) + noise / _STRIDE)
+            state = self.assign(centers, state)
+        return self.settle(centers, 1e-6, state)
+
+    def assign(self, centers: np.ndarray, earlier: Assignment | None) -> Assignment:
+        state = assign([self.sample], centers, Space(), earlier)
+        overhead = 4e-4 + 1e-8 * (len(self.sample) + 2 * centers.size)
+        self.spent += state.searched * self.per_point + overhead
+        return state
+
+    def stride(self, centers: np.ndarray, means: np.ndarray) -> np.ndarray:
+        """Any step short of twice the way to the mean lowers the inertia, and long ones cross
+        shallow valleys in half the iterations."""
+        beyond = centers + _STRIDE * (means - centers)
+        return unit_rows(beyond) if self.cosine else beyond
 
     def settle(
         self, centers: np.ndarray, tol: float = 1e-4, state: Assignment | None = None
     ) -> Assignment:
         """Lloyd iterations, until one gains less than `tol` of the inertia."""
         for _ in range(100):
-            before, state = state, assign([self.sample], centers, Space(), state)
-            self.spent += (
-                state.searched * self.per_point
-                + 1e-8 * (len(self.sample) + 2 * centers.size)
-                + 4e-4
-            )
+            before, state = state, self.assign(centers, state)
             means = state.tally.means(centers, self.cosine)
             if len(empty := np.flatnonzero(state.tally.weights == 0)):
-                far = np.argsort(-self.errors(state), kind="stable")[: len(empty)]
+                far = np.argsort(-errors(self.sample, state), kind="stable")[: len(empty)]
                 means[empty] = dense(self.sample.values[far])
             elif np.array_equal(means, centers) or (
                 before and before.centers is not centers and _better(before, state, tol) is before
             ):
                 break
+            elif before and not np.array_equal(before.labels[0], state.labels[0]):
+                means = self.stride(centers, means)
             centers = means
         assert state is not None
         return state
-
-    def errors(self, state: Assignment) -> np.ndarray:
-        squared = squared_distances(self.sample.values, state.centers, state.labels[0])
-        return self.sample.weights * squared
-
-    def breathe_in(self, state: Assignment, depth: int, greedy: bool) -> np.ndarray:
-        """A new centre in each of the worst clusters, at a point drawn by its error."""
-        inertia = np.maximum(state.tally.inertia, 0)
-        worst = (
-            np.argsort(-inertia, kind="stable")[:depth]
-            if greedy
-            else pick(inertia, depth, self.rng)
-        )
-        errors, added = self.errors(state), []
-        for cluster in worst[inertia[worst] > 0]:
-            members = np.flatnonzero(state.labels[0] == cluster)
-            added.extend(members[pick(errors[members], 1, self.rng)])
-        return np.concatenate([state.centers, dense(self.sample.values[added])])
-
-    def breathe_out(self, centers: np.ndarray, depth: int) -> np.ndarray:
-        """Drop the centres whose points lose least by going to their second best."""
-        labels, margins = Finder(centers).nearest(self.sample.values)
-        own = np.sqrt(squared_distances(self.sample.values, centers, labels))
-        losses = self.sample.weights * margins * (2 * own + margins)
-        self.spent += self.one_pass
-        dropped: list[int] = []
-        spared: set[int] = set()  # two neighbours each look useless while the other is there
-        for center in np.argsort(np.bincount(labels, losses, len(centers)), kind="stable"):
-            if center in spared:
-                continue
-            dropped.append(center)
-            if len(dropped) == depth:
-                break
-            gaps = ((centers - centers[center]) ** 2).sum(axis=1)
-            gaps[dropped] = np.inf
-            spared.add(int(gaps.argmin()))
-        return np.delete(centers, dropped, axis=0)
