@@ -7,6 +7,7 @@ the JVM. MLlib uses the system's libblas.so.3, which should be OpenBLAS.
 from __future__ import annotations
 
 import json
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -27,8 +28,12 @@ def timed(name: str) -> Iterator[None]:
 
 
 def bare() -> None:
-    """Spark's start, and a first Python job."""
-    with spark_session("bare") as spark:
+    """Spark's start with its own defaults, and a first Python job."""
+    from pyspark.sql import SparkSession
+
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
+    with SparkSession.builder.master("local[*]").getOrCreate() as spark:
         spark.sparkContext.parallelize(range(2)).map(lambda x: x).collect()
 
 
@@ -118,7 +123,7 @@ def mllib_cached_product(side: str) -> None:
             from pyspark.ml.functions import array_to_vector
             from pyspark.mllib.util import MLUtils
 
-            values = f"transform(sequence(1, {n}), j -> (xxhash64(id, j, {seed}) & 1048575) / 1048576.0d) as v"
+            values = f"transform(sequence(1, {n}), j -> xxhash64(id, j, {seed}) / 1e19d) as v"
             rows = (
                 spark.range(n, numPartitions=4)
                 .selectExpr("id", values)
@@ -170,10 +175,14 @@ def numpy_product(side: str) -> None:
 
 def sql_product(left: str, right: str, out: str) -> None:
     with spark_session("sql", conf=SHUFFLE) as spark:
-        query = "select a.row, b.col, sum(a.value * b.value) as value from {a} a join {b} b on a.col = b.row group by a.row, b.col"
+        query = (
+            "select a.row, b.col, sum(a.value * b.value) as value "
+            "from {a} a join {b} b on a.col = b.row group by a.row, b.col"
+        )
         spark.sql(query, a=spark.read.parquet(left), b=spark.read.parquet(right)).write.parquet(out)
 
 
 if __name__ == "__main__":
     globals()[sys.argv[1]](*sys.argv[2:])
-    print(json.dumps(facts))
+    print(json.dumps(facts), flush=True)
+    os._exit(0)  # MLlib's wrappers would look for the JVM, which is gone

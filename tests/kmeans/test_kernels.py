@@ -13,7 +13,7 @@ from mapmath.blocks.points import Block
 from mapmath.kmeans.assignment import assign
 from mapmath.kmeans.kernel import Finder
 from mapmath.kmeans.sampling import merge_equal
-from mapmath.kmeans.seeding import in_order, seed_centers
+from mapmath.kmeans.seeding import seed_centers, sort_order
 from mapmath.kmeans.silhouette import silhouette
 from mapmath.kmeans.space import Space
 from support import blobs, squared_distances
@@ -69,7 +69,11 @@ def test_lloyd_steps_equal_direct_ones(seed, k, parts, kind):
     blocks = [Block(stored[at], weights[at]) for at in np.array_split(np.arange(150), parts)]
     centers, history = rng.uniform(-10, 10, (k, 3)), [None]
     for _ in range(6):
-        history.append(assign(blocks, centers, Space(), history[rng.integers(len(history))]))
+        earlier, order = (
+            history[rng.integers(len(history))],
+            rng.choice([np.arange(k), rng.permutation(k)]),
+        )
+        history.append(assign(blocks, centers := centers[order], Space(), earlier, order))
         tally, squared = history[-1].tally, squared_distances(points, centers)
         labels = squared.argmin(axis=1)
         assert tally.sizes.tolist() == np.bincount(labels, minlength=k).tolist()
@@ -115,7 +119,7 @@ def test_twenty_thousand_centres_need_no_array_of_points_by_centres():
 
 def test_rounding_does_not_decide_the_order_of_centres():
     centers = np.array([[0.1 + 0.2, 1], [0.3, 2], [-1, 5]])
-    assert in_order(centers)[:, 1].tolist() == [5, 1, 2]
+    assert sort_order(centers).tolist() == [2, 0, 1]
 
 
 def test_equal_points_merge_and_their_weights_add():

@@ -30,13 +30,27 @@ class Assignment:
     peaks: np.ndarray  # (2, k): the highest weights and inertia since they were summed afresh
     searched: int  # points that it took a search to place
 
+    def reordered(self, order: np.ndarray) -> Assignment:
+        """The same assignment, with cluster `order[i]` now called i."""
+        names = np.argsort(order).astype(np.int32)
+        labels, tally = (
+            [names[old] for old in self.labels],
+            Tally(*(sums[order] for sums in vars(self.tally).values())),
+        )
+        return Assignment(self.centers[order], labels, self.margins, tally, self.peaks[:, order], 0)
+
 
 def assign(
-    blocks: Iterable[Block], centers: np.ndarray, space: Space, earlier: Assignment | None = None
+    blocks: Iterable[Block],
+    centers: np.ndarray,
+    space: Space,
+    earlier: Assignment | None = None,
+    order: np.ndarray | None = None,
 ) -> Assignment:
     """Assign the blocks' points. `earlier` is any assignment of the same blocks in this space."""
     if earlier is None or earlier.centers.shape != centers.shape:
         return _afresh(blocks, centers, space)
+    earlier = earlier if order is None else earlier.reordered(order)
     finder, moves = Finder(centers), centers - earlier.centers
     tally = earlier.tally.about(moves)
     peaks = np.maximum(earlier.peaks, _levels(tally))

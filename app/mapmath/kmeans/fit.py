@@ -16,7 +16,7 @@ from mapmath.kmeans.driver import State, iterate
 from mapmath.kmeans.model import Model
 from mapmath.kmeans.moments import moments
 from mapmath.kmeans.sampling import draw
-from mapmath.kmeans.seeding import in_order, seed_centers, seeding_sample
+from mapmath.kmeans.seeding import seed_centers, seeding_sample, sort_order
 from mapmath.kmeans.silhouette import silhouette
 from mapmath.kmeans.space import Space, squared_norms
 from mapmath.kmeans.step import step
@@ -75,10 +75,10 @@ def fit(
             with progress.phase("iterate", f"Iterating with k = {k:,}"):
                 limit, tol = settings.max_iter, settings.tol
                 state = iterate(fitted, state, space, limit, tol, progress, checkpoints.save)
-            centers = state.centers if given is not None else in_order(state.centers)
-            model = Model(space.leave(centers), space)
+            order = sort_order(state.centers) if given is None else np.arange(k)
+            model = Model(space.leave(state.centers[order]), space)
             with progress.phase("measure", "Measuring the clusters"):
-                candidates.append((model, {**measure(points, model), **_course(state)}))
+                candidates.append((model, {**measure(points, model, order), **_course(state)}))
         model, facts = candidates[0]
         scores = None
         if len(candidates) > 1:
@@ -89,9 +89,9 @@ def fit(
     return model, {**facts, "scores": scores, "seeded": given is None, **options}
 
 
-def measure(points: Points, model: Model) -> dict[str, Any]:
+def measure(points: Points, model: Model, order: np.ndarray | None = None) -> dict[str, Any]:
     """Sizes and inertia, to the very centres that the model writes."""
-    tally = step(points, model.finder.centers, model.space)
+    tally = step(points, model.finder.centers, model.space, order)
     inertia = model.space.inertia(np.maximum(tally.inertia, 0))
     return {
         "rows": points.count,

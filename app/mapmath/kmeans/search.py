@@ -27,7 +27,7 @@ from mapmath.kmeans.space import Space, unit_rows
 # Budgets, in seconds as `_seconds_a_point` reckons them.
 _RESTARTS = 0.6  # for searches after the first, and for a search's patience
 _SHAKING = 6.0
-_ONE_SEARCH = 3.0, 150, 30.0  # at most: the first, or so many passes if more, but never the last
+_ONE_SEARCH = 4.0, 50, 30.0  # at most: the first, or so many passes if more, but never the last
 
 _SEARCHES = 10
 _PATIENCE = 4  # breaths in a row that gain nothing
@@ -100,7 +100,7 @@ class _Searcher:
                 breathe_in(self.sample, best, depth, self.cosine, self.rng, failures)
             )
             outcome = self.settle(breathe_out(self.sample, crowded.centers, k))
-            self.spent += self.one_pass + 2e-8 * self.sample.values.size
+            self.spent += self.one_pass + 3e-8 * self.sample.values.size
             if _better(best, outcome, 0.01 / k) is best:
                 failures += 1
                 depth = max(1, depth // 2)

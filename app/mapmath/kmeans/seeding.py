@@ -60,18 +60,19 @@ def _by_distance(points: Points, even: Block, k: int, size: int, space: Space, s
 def seed_centers(sample: Block, k: int, space: Space, seed: int, share: float = 1.0) -> np.ndarray:
     """The best centres that a search of the sample finds with `share` of the usual effort."""
     rng = np.random.default_rng([seed % 2**64, k])
-    if not sp.issparse(sample.values):
-        return in_order(search(sample, k, space.cosine, rng, share))
-    used = np.unique(sample.values.indices)  # the other columns would only add zeros to centres
-    centers = np.zeros((k, sample.values.shape[1]))
-    if len(used):
-        narrow = Block(sample.values[:, used], sample.weights)
-        centers[:, used] = search(narrow, k, space.cosine, rng, share)
-    return in_order(centers)
+    if sp.issparse(sample.values):
+        used = np.unique(sample.values.indices)  # other columns would only add zeros to centres
+        centers = np.zeros((k, sample.values.shape[1]))
+        if len(used):
+            narrow = Block(sample.values[:, used], sample.weights)
+            centers[:, used] = search(narrow, k, space.cosine, rng, share)
+    else:
+        centers = search(sample, k, space.cosine, rng, share)
+    return centers[sort_order(centers)]
 
 
-def in_order(centers: np.ndarray) -> np.ndarray:
-    """Sorted by first feature, then second, and so on; rounding does not decide."""
+def sort_order(centers: np.ndarray) -> np.ndarray:
+    """By first feature, then second, and so on; rounding does not decide."""
     order = np.arange(len(centers))
     runs = np.zeros(len(centers), np.int64)  # centres that no feature has told apart so far
     for feature in centers.T:
@@ -81,4 +82,4 @@ def in_order(centers: np.ndarray) -> np.ndarray:
         runs[1:] = np.cumsum((np.diff(runs) > 0) | (np.diff(values) > blur))
         if runs[-1] == len(centers) - 1:
             break
-    return centers[order]
+    return order

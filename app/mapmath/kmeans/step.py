@@ -14,14 +14,19 @@ from mapmath.runtime.scoped import broadcast
 from mapmath.runtime.shelf import Partition
 
 
-def step(points: Points, centers: np.ndarray, space: Space) -> Tally:
-    """Assign every point to its nearest centre, and return each cluster's sums and counts."""
+def step(
+    points: Points, centers: np.ndarray, space: Space, order: np.ndarray | None = None
+) -> Tally:
+    """Assign every point to its nearest centre, and return each cluster's sums and counts.
+
+    `order` says how the centres have been sorted since the last step. It only saves work.
+    """
     # Hadoop's mappers each load a centres file. Here the centres are a broadcast variable.
     with broadcast(points.shelf.context, (centers, space)) as shared:
 
         def map_and_combine(blocks: Partition[Block]) -> Tally:
             """Key each point by its nearest centre, and fold the partition into k sums."""
-            assignment = assign(blocks, *shared.value, earlier=blocks.recall())
+            assignment = assign(blocks, *shared.value, blocks.recall(), order)
             blocks.remember(assignment)
             return assignment.tally
 

@@ -19,7 +19,8 @@ from mapmath.runtime.errors import SetupError
 _LOCAL_JVM = (
     "-XX:+IgnoreUnrecognizedVMOptions -XX:+UseParallelGC -XX:Tier4InvocationThreshold=100000 "
     "-XX:Tier4MinInvocationThreshold=20000 -XX:Tier4CompileThreshold=300000 "
-    "-XX:Tier4BackEdgeThreshold=400000"
+    "-XX:Tier4BackEdgeThreshold=400000 -XX:MetaspaceSize=256m -XX:InitialRAMPercentage=6 "
+    "-XX:+UseTransparentHugePages"
 )
 _JAVA_OPTIONS = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS"}
 _GET_JAVA = (

@@ -26,6 +26,7 @@ _LOCAL_DEFAULTS = {
     "spark.driver.bindAddress": "127.0.0.1",
     "spark.ui.enabled": "false",
     "spark.driver.maxResultSize": "4g",
+    "spark.task.maxDirectResultSize": "100m",  # larger results take a detour through a socket
     # Nothing crosses a network, and blocks of floats hardly compress.
     "spark.shuffle.compress": "false",
     "spark.broadcast.compress": "false",

@@ -1,0 +1,117 @@
+"""Peak memory of the Python workers against the plan's figure, and of the driver. Linux only.
+
+    python benchmarks/memory.py [--work FOLDER] [--only CASE ...]
+
+Each job runs at two sizes, a factor of ten apart, under one task memory. A worker's figure is its
+peak resident size (VmHWM) less that of an idle one. Exits with 1 if a plan's figure is exceeded.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import shutil
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pyarrow as pa
+import pyarrow.parquet as pq
+import scipy.sparse as sp
+
+import data
+
+TASK_MEMORY = "256m"
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+def run(out: Path, command: str, *inputs: Path, options: str = "") -> tuple[dict, float, float]:
+    """The summary, and the peaks of any worker and of the driver's Python, in MiB."""
+    shutil.rmtree(out, ignore_errors=True)
+    words = [
+        command,
+        *inputs,
+        out,
+        "-q",
+        f"--conf=spark.mapmath.taskMemory={TASK_MEMORY}",
+        *options.split(),
+    ]
+    driver, peaks = psutil.Popen([sys.executable, "-m", "mapmath", *words]), {}
+    while driver.poll() is None:
+        with suppress(psutil.Error, OSError, TypeError):  # processes come and go
+            for process in driver, *driver.children(recursive=True):
+                if process.name().startswith("python"):
+                    status = Path(f"/proc/{process.pid}/status").read_text()
+                    peaks[process.pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+        time.sleep(0.1)
+    own = peaks.pop(driver.pid)
+    return json.loads((out / "_summary.json").read_text()), max(peaks.values()), own
+
+
+def dense(work: Path, scale: int) -> Path:
+    def write(to: Path) -> None:
+        values = data.dense_values(side, 0)
+        lists = pa.FixedSizeListArray.from_arrays(values.ravel(), side)
+        pq.write_table(
+            pa.table({"row": np.arange(side), "values": lists}),
+            to,
+            row_group_size=256,
+            use_dictionary=False,
+        )
+
+    side = round(2000 * scale**0.5)
+    return data.made(work / f"vectors-{side}.parquet", write)
+
+
+def sparse(work: Path, scale: int) -> Path:
+    return data.sparse_cells(work, 200_000 * scale, 0)
+
+
+def skewed(work: Path, scale: int) -> Path:
+    """Rows whose lengths follow Zipf's law: the first has a tenth of the entries."""
+
+    def write(to: Path) -> None:
+        rng, n = np.random.default_rng(0), 1_000_000 * scale
+        rows, cols = rng.zipf(1.1, n) % n, rng.integers(n, size=n)
+        data.write_cells(to, sp.coo_array((rng.random(n), (rows, cols)), shape=(n, n)).tocsr())
+
+    return data.made(work / f"skewed-{scale}.parquet", write)
+
+
+if __name__ == "__main__":
+    cases = {case.__name__: case for case in (dense, sparse, skewed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--work", type=Path, default=Path(tempfile.gettempdir(), "mapmath-benchmarks")
+    )
+    parser.add_argument("--only", nargs="+", choices=[*cases, "kmeans"], default=[*cases, "kmeans"])
+    work, only = vars(parser.parse_args()).values()
+    work.mkdir(exist_ok=True)
+    out, within = work / "out", True
+    idle = run(out, "matmul", EXAMPLES / "M_1_2", EXAMPLES / "N_2_3")[1]
+    print(f"MiB, with a task memory of {TASK_MEMORY}. An idle worker has {idle:.0f}.\n")
+    print("| input | plan | planned | worker | driver |\n| --- | --- | --: | --: | --: |")
+    for name, scale in ((name, scale) for name in only for scale in (1, 10)):
+        if name == "kmeans":
+            path = data.points(work, 200_000 * scale)[0]
+            summary, worker, driver = run(out, "kmeans", path, options="-k 100")
+            print(f"| kmeans, {summary['rows']:,} rows | | | {worker - idle:.0f} | {driver:.0f} |")
+            continue
+        path = cases[name](work, scale)
+        summary, worker, driver = run(
+            out, "matmul", path, path, options="--top 10" * (name == "sparse")
+        )
+        plan = summary["plan"]
+        planned, how = (
+            plan["peak_task_bytes"] / 2**20,
+            "{} {} × {} × {}".format(plan["strategy"], *plan["grid"]),
+        )
+        within &= worker - idle <= planned
+        figures = " | ".join(f"{figure:.0f}" for figure in (planned, worker - idle, driver))
+        print(f"| {name}, {plan['left']['entries']:,} entries | {how} | {figures} |", flush=True)
+    sys.exit(not within)
