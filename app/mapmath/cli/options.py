@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 
-def option(panel: str, help: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
+def option(panel: str, help: str, *names: str, metavar: str = " ", **more: Any) -> Any:
     return typer.Option(
         *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **more
     )
