@@ -6,10 +6,10 @@ import shutil
 
 import pyarrow.parquet as pq
 import pytest
-from support import EXAMPLES, ROOT, Result
 from typer.testing import CliRunner
 
 from mapmath.cli.app import app
+from support import EXAMPLES, ROOT, Result
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

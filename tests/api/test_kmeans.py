@@ -169,3 +169,15 @@ def test_overwrite_spares_what_is_not_ours(assembled, write, tmp_path):
 def test_errors_are_our_own(plain, params, message):
     with pytest.raises(InputError, match=message):
         KMeans(**params).fit(plain)
+
+
+def test_transform_takes_no_other_column_for_a_missing_one(plain, assembled):
+    model = KMeans(featuresCols=["x", "w"]).fit(plain)
+    with pytest.raises(InputError, match="no column 'x'"):
+        model.transform(assembled.drop("x", "w"))
+
+
+def test_set_params_replaces_and_clears():
+    kmeans = KMeans(featuresCols=["x"], weightCol="w").setParams(featuresCol="v", weightCol=None)
+    assert not kmeans.isSet(kmeans.featuresCols)
+    assert not kmeans.isSet(kmeans.weightCol)

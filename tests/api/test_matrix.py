@@ -95,3 +95,11 @@ def test_errors_are_our_own(spark):
         Matrix.from_scipy(spark, sp.eye_array(10**5)).to_numpy()
     with pytest.raises(InputError, match="row 1: column 'value' is null"):
         Matrix.from_dataframe(spark.createDataFrame([(1, 1, None)], "row int, col int, value int"))
+
+
+def test_values_are_not_quietly_ones(spark):
+    cells = spark.createDataFrame([(0, 0, 5)], ["Row", "Col", "Value"])
+    assert Matrix.from_dataframe(cells).to_numpy().tolist() == [[5]]
+    with pytest.raises(InputError, match="value="):
+        Matrix.from_dataframe(cells.toDF("row", "col", "rating"))
+    assert Matrix.from_dataframe(cells.toDF("a", "b", "c"), "a", "b").to_numpy().tolist() == [[1]]

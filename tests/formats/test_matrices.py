@@ -43,6 +43,7 @@ def test_cell_lists(spark, write, top, line, options):
     [
         (["1,1,5", "2,2,6"], "--format cells or --format rows"),
         (["1 2", "2 3"], "--left-columns"),
+        (["0.0e+00 1.0e+00 1.5e+00", "4.0e+00 2.0e+00 1.0e+00"], "--format cells"),
         (["ann,tea,1", "bob,jam,2"], "--left-columns"),
         (["user,item", "ann,tea"], "--header or --no-header"),
         (["M,1,1,5", "N,1,1,6"], "the tags 'M', 'N'"),
@@ -61,7 +62,6 @@ def test_what_is_ambiguous_or_wrong(spark, write, lines, message):
 def test_dense_rows_take_the_features_that_kmeans_would(spark, write):
     path = write("m.csv", ["id,name,a,b", "7,x,1,2", "8,y,0,4"])
     assert Matrix.read(spark, path).to_numpy().tolist() == A
-    assert Matrix.read(spark, write("n", ["1 -2", "0 4"])).to_numpy().tolist() == [[1, -2], [0, 4]]
 
 
 def test_bad_cells_may_be_skipped_but_not_bad_rows(matmul):
@@ -180,3 +180,30 @@ def test_a_result_that_lost_a_part_is_refused(matmul):
     done = matmul(cell_lines(A), cell_lines(A))
     (done.out / "part-00000").unlink()
     assert "part-00000 is missing" in matmul(done.out, done.out, status=2).stderr
+
+
+def test_vectors_that_lack_a_stated_row_give_no_short_vectors(matmul, tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"row": [0, 2], "values": [[1, 0], [1, 1]]}), path)
+    options = "--transpose-right --left-shape 3x2 --right-shape 3x2"
+    assert pq.read_table(matmul(path, path, options).out)["col"].to_pylist() == [0, 2, 0, 2]
+    filled = pq.read_table(matmul(path, path, f"{options} --keep-zeros").out)
+    assert filled["values"].to_pylist() == [[1, 0, 1], [0, 0, 0], [1, 0, 2]]
+
+
+def test_index_base_keeps_a_results_shape_and_must_agree_with_it(matmul):
+    first = matmul(["1,1\t2"], ["1,1\t1"], "--left-shape 3x1 --right-shape 1x3").out
+    assert matmul(first, first, "--index-base 1").summary["shape"] == [3, 3]
+    assert "counts from 1" in matmul(first, first, "--index-base 0", status=2).stderr
+
+
+def test_full_keys_must_fit_positions_but_not_other_keys(matmul):
+    keys, columns = ["1,1,5", "1,2,6"], "--left-columns 1,2,3"
+    assert "inner sizes 2 and 3" in matmul(keys, ["0.5"] * 3, columns, status=2).stderr
+    assert matmul(keys, ["1,1\t2"], columns).cells == {(1, 1): 10}
+
+
+def test_an_empty_result_invents_no_keys(matmul):
+    columns = "--left-columns 1,2,3 --right-columns 1,2,3"
+    empty = matmul(["a,b,1"], ["c,d,1"], columns).out
+    assert matmul(empty, empty, "--keep-zeros").lines() == []

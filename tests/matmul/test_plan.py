@@ -91,3 +91,11 @@ def test_what_cannot_fit_is_refused_with_the_figures(strategy, memory, figure):
     square = side(100_000, 100_000)
     with pytest.raises(LimitError, match=figure):
         choose_plan(problem(square, square), replace(CLUSTER, task_memory=memory), strategy)
+
+
+@pytest.mark.parametrize("top", [None, 10])
+def test_ten_times_the_data_fits_the_same_small_tasks(top):
+    for entries in 10**7, 10**8:
+        operand = side(entries // 10, entries // 10, entries)
+        plan = choose_plan(problem(operand, operand, top=top), Resources(2, GIB, GIB // 100))
+        assert plan.task_bytes <= GIB

@@ -10,7 +10,7 @@ def test_everything_goes_through_a_scheme_other_than_file(spark, mapmath, write,
     data = "viewfs://tests/data"
     write("in/part-0", [0, 1])
     write("in/part-1", [10, 11])
-    write("m", table([[1.0, 2], [3, 4]]))
+    write("m", table([[0.5, 2], [3, 4]]))
 
     mapmath("kmeans", f"{data}/in", options="-k 5", out=f"{data}/out", status=2)
     mapmath("kmeans", f"{data}/in", options="-k 1", out=f"{data}/out")
@@ -23,7 +23,7 @@ def test_everything_goes_through_a_scheme_other_than_file(spark, mapmath, write,
         mapmath(
             "matmul", f"{data}/m", f"{data}/m", options=f"--to {to} --overwrite", out=f"{data}/out"
         )
-    assert (tmp_path / "out" / "part-00000").read_text() == "7\t10\n15\t22\n"
+    assert (tmp_path / "out" / "part-00000").read_text() == "6.25\t9\n13.5\t22\n"
 
 
 @pytest.mark.parametrize(

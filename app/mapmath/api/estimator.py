@@ -52,7 +52,15 @@ class KMeans(
         self.setParams(**self._input_kwargs)
 
     def setParams(self, **params: Any) -> KMeans:
-        return self._set(**{name: value for name, value in params.items() if value is not None})
+        """None puts a param back to its default."""
+        if "featuresCol" in params:
+            params.setdefault("featuresCols", None)
+        for name, value in params.items():
+            if value is None:
+                self.clear(self.getParam(name))
+            else:
+                self._set(**{name: value})
+        return self
 
     def setK(self, value: int) -> KMeans:
         return self._set(k=value)

@@ -91,7 +91,11 @@ class Matrix:
             prepare(df.sparkSession)
             table = FrameTable(df)
             vectors = table.columns[table.find(col, "col")].kind == "vector"
-            value = value or ("value" if "value" in df.columns and not vectors else None)
+            others = [name for name in df.columns if name.lower() not in ("row", "col")]
+            if value is None and not vectors:
+                value = next((name for name in others if name.lower() == "value"), None)
+                if value is None and others and (row, col) == ("row", "col"):
+                    raise InputError(f"Say which of {others} holds the values, with value=.")
             columns = (row, col, value) if value else (row, col)
             operand = read_table(
                 table, Spec(None, columns, shape, index_base, None, duplicates), scope

@@ -58,7 +58,6 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
     """Made by `KMeans.fit`, or by `KMeansModel.load` from a saved model or a kmeans OUTPUT."""
 
     __module__ = "mapmath"  # saved pipelines name the class, so it has its public name
-    hasSummary = True
 
     def __init__(
         self, model: Model, facts: dict[str, Any], training: DataFrame | None = None
@@ -72,6 +71,11 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
     @property
     def numFeatures(self) -> int:
         return self._model.centers.shape[1]
+
+    @property
+    def hasSummary(self) -> bool:
+        """False for a loaded model, whose summary has the figures but not the predictions."""
+        return self._training is not None
 
     @property
     def summary(self) -> KMeansSummary:
@@ -104,7 +108,8 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
     def _features(self, table: FrameTable) -> Features:
         """From the schema alone, so that no job runs."""
         names, has = self._feature_names(), {column.name for column in table.columns}
-        if not has >= {*names} and self.getFeaturesCol() in has:  # the columns, assembled
+        from_file = "input" in self._facts  # the command's model names the file's columns
+        if from_file and not has & {*names} and self.getFeaturesCol() in has:
             names = [self.getFeaturesCol()]
         columns = [table.find(name, "The model's features") for name in names]
         if len(columns) == 1 and table.columns[columns[0]].kind == "vector":

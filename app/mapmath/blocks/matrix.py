@@ -46,6 +46,13 @@ class Axis:
     def positions(cls, size: int, base: int = 1) -> Axis:
         return cls("position", size, base, proved=True, firm="stated")
 
+    def based(self, base: int) -> Axis:
+        """With its guess at the base settled. The last key stays, unless the size is firm."""
+        if self.proved or self.kind == "name":
+            return self
+        size = self.size if self.firm else self.size + self.base - base
+        return replace(self, base=base, proved=True, size=size)
+
     def keys(self) -> np.ndarray:
         """Every key, on the driver: for callers that have checked `size`."""
         if self.names is None:

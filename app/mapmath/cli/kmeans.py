@@ -76,7 +76,9 @@ def kmeans(
         str | None, option(FEATURES, "A column with each row's weight.", metavar="COLUMN")
     ] = None,
     standardize: Annotated[bool, option(FEATURES, "Cluster on z-scores.", "--standardize")] = False,
-    metric: Annotated[Metric, option(FEATURES, "euclidean (the default) or cosine.", metavar="NAME")] = Metric.euclidean,
+    metric: Annotated[
+        Metric, option(FEATURES, "euclidean (the default) or cosine.", metavar="NAME")
+    ] = Metric.euclidean,
     max_bad_rows: o.MaxBadRows = "0",
     sep: o.Sep = None,
     decimal: o.Decimal = None,

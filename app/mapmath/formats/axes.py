@@ -30,18 +30,16 @@ class Claims:
 
     @classmethod
     def about(cls, source: Input | None, spec: Spec) -> Claims:
-        if (
-            source
-            and source.summary
-            and spec.shape is None
-            and spec.base is None
-            and not spec.columns
-        ):
-            return cls(stored=stored_axes(source.summary))
         shape, base = spec.shape, spec.base
-        if source and source.summary and base is None and not spec.columns:
-            rows = stored_axes(source.summary)[0]
-            base = rows.base if rows.proved else None
+        if source and source.summary and not spec.columns:
+            rows, cols = stored_axes(source.summary)
+            if base is not None and rows.proved and rows.base != base:
+                raise InputError(f"{source} counts from {rows.base}, and --index-base says {base}.")
+            if shape is None:
+                return cls(
+                    stored=(rows, cols) if base is None else (rows.based(base), cols.based(base))
+                )
+            base = rows.base if rows.proved else base
         if source and shape is None and (named := _SHAPE_IN_NAME.fullmatch(source.root.name)):
             shape = int(named[1]), int(named[2])
         return cls(shape, base)
@@ -98,7 +96,7 @@ def settle_axes(
         for s, name in zip(spreads, named, strict=True)
     ]
     if not claims.shape and census.entries and census.entries == sizes[0] * (vector or sizes[1]):
-        base, firm = first, None if keyed else "listed"
+        base, firm = first, "listed"
     kind: Any = "key" if keyed and claims.base is None else "index"
     axes = []
     for i, spread in enumerate(spreads):
@@ -107,7 +105,7 @@ def settle_axes(
             names = distinct_keys(tiles, ("rows", "cols")[i], spread.bounds(bands))
             axes.append(Axis("name", names.map(len).sum(), text=spread.is_text, names=names))
         elif claims.stored:
-            axes.append(_as_listed(claims.stored[i], spread.low, spread.high))
+            axes.append(as_listed(claims.stored[i], spread.low, spread.high))
         else:
             size = claims.shape[i] if claims.shape else sizes[i]
             axes.append(Axis(kind, size, first, base is not None, firm))  # type: ignore[arg-type]
@@ -116,17 +114,18 @@ def settle_axes(
             raise InputError(
                 f"The vectors have {vector} values, and the shape says {claims.shape[1]}."
             )
-        axes.append(Axis.positions(vector, claims.stored[1].base if claims.stored else first))
+        axes.append(
+            Axis.positions(
+                vector, claims.stored[1].base if claims.stored else 0 if keyed else first
+            )
+        )
     return axes[0], axes[1]
 
 
-def _as_listed(stored: Axis, low: int | None, high: int | None) -> Axis:
+def as_listed(stored: Axis, low: int | None = None, high: int | None = None) -> Axis:
+    """A stored axis, for a list whose keys run from `low` to `high`."""
     if stored.kind == "name":  # none of the keys that made it so has an entry left
         return Axis("key", 0 if high is None else high + 1, base=0, text=stored.text)
-    if (
-        low is not None
-        and high is not None
-        and not stored.base <= low <= high < stored.base + stored.size
-    ):
+    if not all(0 <= key - stored.base < stored.size for key in (low, high) if key is not None):
         raise InputError("An operand has indices outside the shape in its _summary.json.")
     return replace(stored, kind="index") if stored.kind == "position" else stored

@@ -35,6 +35,10 @@ class Layout:
     text: tuple[bool, bool] = (False, False)  # keys that stay strings even if they are all digits
     vector: int = 0  # its size
 
+    @property
+    def keys(self) -> list[int]:
+        return [self.row] if self.col is None else [self.row, self.col]
+
 
 @dataclass(frozen=True)
 class _Cells:
@@ -48,14 +52,8 @@ class _Cells:
 
     def wants(self, floats: bool) -> list[Want]:
         layout = self.layout
-        keys = zip(
-            [layout.row] if layout.col is None else [layout.row, layout.col],
-            layout.text,
-            strict=False,
-        )
-        wants = [
-            Want("text" if text else "key" if layout.keyed else "number", [i]) for i, text in keys
-        ]
+        key: Any = "key" if layout.keyed else "number"
+        wants = [Want("text" if layout.text[n] else key, [i]) for n, i in enumerate(layout.keys)]
         if layout.value is not None:
             kind: Any = "vector" if layout.vector else "float" if floats else "number"
             wants.append(Want(kind, [layout.value], layout.vector))
@@ -64,32 +62,30 @@ class _Cells:
     def check(self, rows: Rows) -> None:
         if self.tag is not None:
             rows.drop(mask(pc.not_equal(rows.values[-1], self.tag)))
-        for axis in range(1 if self.layout.vector else 2):
+        for axis in range(len(self.layout.keys)):
             if not isinstance(rows.values[axis], pa.Array):
-                rows.values[axis] = index = rows.values[axis][:, 0]
-                hint = f"for other keys, pass --{self.side}-columns"
-                bad = (
-                    (index < 0) | (index != np.floor(index)) | (index > 2**53)
-                    if index.dtype.kind == "f"
-                    else index < 0
-                )
-                rows.reject(bad, lambda i, x=index, h=hint: f"{x[i]:g} is not an index; {h}")  # type: ignore[misc]
-                rows.values[axis] = pa.array(rows.values[axis].astype(np.int64, copy=False))
+                self._to_index(rows, axis)
             if rows.values[axis].type == pa.int64():
                 self.claims.check(rows, axis, rows.values[axis].to_numpy())
         if self.suspect:
-            keys = [
-                mask(pc.equal(v.cast(pa.string()), str(k)))
-                for v, k in zip(
-                    rows.values, self.suspect[: 1 if self.layout.vector else 2], strict=False
+            found = np.ones(len(rows.at), bool)
+            for axis in range(len(self.layout.keys)):
+                found &= mask(
+                    pc.equal(rows.values[axis].cast(pa.string()), str(self.suspect[axis]))
                 )
-            ]
-            reason = "the cell ({}, {}) is listed more than once".format(*self.suspect)
-            rows.reject(
-                np.logical_and.reduce(keys),
-                lambda _: reason + ". Pass --duplicates sum to add them up",
-                True,
+            reason = (
+                f"the cell {self.suspect} is listed more than once. Pass --duplicates sum to add"
             )
+            rows.reject(found, lambda _: f"{reason} them up", fatal=True)
+
+    def _to_index(self, rows: Rows, axis: int) -> None:
+        rows.values[axis] = index = rows.values[axis][:, 0]
+        bad = index < 0
+        if index.dtype.kind == "f":  # as np.savetxt writes them
+            bad |= (index != np.floor(index)) | (index > 2**53)
+        remedy = f"for other keys, pass --{self.side}-columns"
+        rows.reject(bad, lambda i: f"{index[i]:g} is not an index; {remedy}")
+        rows.values[axis] = pa.array(rows.values[axis].astype(np.int64, copy=False))
 
     def build(self, rows: Rows) -> tuple[Tile, Iterable[Any]]:
         values, layout = rows.values, self.layout
@@ -130,9 +126,7 @@ def read_cells(
     _check_tags(table, spec, [tag for what, tag in done.marks if what == "tag"], done)
     text = ("rows", True) in done.marks, ("cols", True) in done.marks
     raw = done.placed().values()
-    if any(
-        (side, False) in done.marks for side, yes in zip(("rows", "cols"), text, strict=True) if yes
-    ):
+    if any({(side, True), (side, False)} <= done.marks for side in ("rows", "cols")):
         raw = raw.map(lambda tile: tile.with_text_keys(*text))  # some chunks had only digits
     tiles, census, whole_rows = tidy(table, raw, scope)
     done.pieces.unpersist()
@@ -141,11 +135,13 @@ def read_cells(
     if claims.contradicted_by(census, vector=bool(layout.vector)):
         read(replace(reader, claims=replace(claims, base=0)))  # likewise
     rows, cols = settle_axes(tiles, census, claims, layout.keyed, layout.vector)
+    # Vectors under scattered ids are full too, unless a stated shape has rows that they lack.
     full = census.entries == rows.size * cols.size or bool(
-        layout.vector and census.dense and census.entries
+        layout.vector and census.dense and not rows.firm
     )
+    integer = census.integer and not spec.floats
     matrix = Tiled(
-        tiles, rows, cols, census.integer and not spec.floats, full, whole_rows, known=census
+        tiles, rows, cols, integer, full and census.entries > 0, whole_rows, known=census
     )
     if layout.vector and cols.base:  # a vector's positions count as its row numbers do
         matrix = replace(matrix, cols=replace(cols, base=0)).shifted(0, cols.base)

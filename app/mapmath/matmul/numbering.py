@@ -37,7 +37,13 @@ def _shapes(left: Tiled, right: Tiled) -> str:
 
 
 def _check_sizes(left: Tiled, right: Tiled) -> None:
-    if left.cols.firm and right.rows.firm and left.cols.size != right.rows.size:
+    inner = left.cols, right.rows
+    # Keys that happen to be 1, 2, 3 say nothing of a size, unless they must be positions.
+    by_key = all(axis.kind != "position" for axis in inner)
+    firm = all(
+        axis.firm and not (by_key and (axis.kind, axis.firm) == ("key", "listed")) for axis in inner
+    )
+    if firm and left.cols.size != right.rows.size:
         hint = "Swap them, or pass --transpose-left or --transpose-right"
         if "listed" in (left.cols.firm, right.rows.firm):
             hint += "; or, if a list leaves out its last zeros, --left-shape or --right-shape"
@@ -58,15 +64,8 @@ def _check_reach(left: Tiled, right: Tiled, shift: int) -> None:
 
 
 def _rebased(matrix: Tiled, base: int) -> Tiled:
-    def settled(axis: Axis) -> Axis:
-        if axis.proved or axis.kind == "name":
-            return axis
-        size = axis.size if axis.firm else axis.size + axis.base - base
-        return replace(axis, base=base, proved=True, size=size)
-
-    return replace(
-        matrix, rows=settled(matrix.rows), cols=settled(matrix.cols), known=matrix.census
-    )
+    rows, cols = matrix.rows.based(base), matrix.cols.based(base)
+    return replace(matrix, rows=rows, cols=cols, known=matrix.census)
 
 
 def _against_positions(listed: Tiled, inner: Axis, size: int, side: str) -> Tiled:

@@ -11,9 +11,10 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 from mapmath.blocks.matrix import band_count, tile_bytes
-from mapmath.matmul.sizes import Problem
+from mapmath.matmul.sizes import Problem, largest_share
 from mapmath.runtime import limits
 from mapmath.runtime.cluster import Resources
 from mapmath.runtime.errors import LimitError
@@ -21,6 +22,7 @@ from mapmath.runtime.limits import in_bytes
 
 # Rough costs in seconds. Only their ratios matter, and only to rank plans.
 _TASK, _STAGE, _SHUFFLED_BYTE, _BROADCAST_BYTE, _HELD_BYTE = 0.02, 0.1, 4e-9, 2e-9, 3e-10
+_TRANSPOSING = 1.3  # the extra cost of a product whose strips must be turned over
 _ENTRIES_A_TASK = 250_000  # with fewer, another task is not worth starting
 _MOST_TASKS = 1_000_000
 _STRIPS = 7  # a strip's bytes, times this, cover computing, pruning and writing it
@@ -44,11 +46,17 @@ class Plan:
     def tasks(self) -> int:
         return self.a * self.b * self.c
 
+    @property
+    def whole_rows(self) -> bool:
+        """Whether each strip that a task makes has all of its rows' columns."""
+        return self.b == 1 and self.side != "left"
+
 
 def choose_plan(problem: Problem, resources: Resources, strategy: str = "auto") -> Plan:
     if strategy == "cells":
         return _cells(problem, resources)
-    plans = [] if strategy == "grid" else [*_broadcasts(problem, resources)]
+    sides = () if strategy == "grid" else ("right", "left")
+    plans = [plan for side in sides for plan in _broadcasts(problem, resources, side)]
     plans += [] if strategy == "broadcast" else [*_grids(problem, resources)]
     if not (fitting := [plan for plan in plans if plan.task_bytes <= resources.task_memory]):
         raise LimitError(_refusal(problem, resources, strategy, plans))
@@ -65,88 +73,71 @@ def _ladder(most: int, cores: int) -> list[int]:
 
 def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
     left, right, cores = problem.left, problem.right, resources.cores
-    work = (left.nbytes + right.nbytes + problem.result_bytes) // tile_bytes(resources)
-    most = min(8 * cores + 64 * work, _MOST_TASKS)
-    ladders = [
-        _ladder(min(len(s), most), cores)
-        for s in (left.row_counts, right.col_counts, problem.inner_counts)
-    ]
-    rows, cols = (
-        {n: problem.share(side, n) for n in ladder}
-        for side, ladder in zip(("rows", "cols"), ladders, strict=False)
-    )
-    inners = {c: problem.inner_shares(c) for c in ladders[2]}
-    for a, b in itertools.product(rows, cols):
-        for c in itertools.takewhile(lambda c: a * b * c <= most, inners):  # noqa: B023
-            from_left = left.block_bytes(rows[a], inners[c][0])
-            from_right = right.block_bytes(inners[c][1], cols[b])
-            # Each side is put together in turn, and the right one is then kept in digits.
-            held = max(
-                from_left + from_right * (right.workspace + problem.right_digits - 1),
-                from_left * left.workspace + from_right * right.expansion * problem.right_digits,
-            )
-            held += _STRIPS * problem.strip_bytes(resources, cols[b])
-            moved = b * left.nbytes + a * right.nbytes
-            largest = rows[a] * cols[b] * max(inners[c])
-            plan = Plan("grid", a, b, c, shuffle_bytes=moved, task_bytes=int(held))
-            yield _completed(plan, problem, resources, largest, whole_rows=b == 1)
-
-
-def _broadcasts(problem: Problem, resources: Resources) -> Iterator[Plan]:
-    for side, streamed, sent, axis, digits in (
-        ("right", problem.left, problem.right, "rows", problem.right_digits),
-        ("left", problem.right.T, problem.left.T, "cols", problem.left_digits),
-    ):
-        held = sent.factor_bytes * digits
-        if max(held, sent.nbytes) > resources.driver_memory // 2 or not sent.entries:
+    tiles = (left.nbytes + right.nbytes + problem.result_bytes) // tile_bytes(resources)
+    most = min(8 * cores + 64 * tiles, _MOST_TASKS)
+    # For each number of bands, the largest band's share of the entries.
+    rows = {a: largest_share(left.row_counts, a) for a in _ladder(len(left.row_counts), cores)}
+    cols = {b: largest_share(right.col_counts, b) for b in _ladder(len(right.col_counts), cores)}
+    inner = {c: problem.inner_shares(c) for c in _ladder(len(problem.inner_counts), cores)}
+    strips = {b: _STRIPS * problem.strip_bytes(resources, share) for b, share in cols.items()}
+    for a, b, c in itertools.product(rows, cols, inner):
+        if a * b * c > most:
             continue
-        strips = _STRIPS * problem.strip_bytes(resources, flipped=side == "left")
-        bands = band_count(max(streamed.nbytes, min(problem.result_bytes, 8 << 20)), resources)
-        options = [
-            (n, True)
-            for n in _ladder(len(streamed.row_counts), resources.cores)
-            if n >= min(bands, len(streamed.row_counts))
-        ]
-        for tasks, regroups in options + [(streamed.partitions, False)] * streamed.whole_rows:
-            share = problem.share(axis, tasks) if regroups else 1 / tasks
-            tile = streamed.nbytes * share if regroups else streamed.largest_tile
-            plan = Plan(
-                "broadcast",
-                *((tasks, 1) if side == "right" else (1, tasks)),
-                side=side,
-                regroups=regroups,
-                shuffle_bytes=streamed.nbytes * regroups,
-                # A dense tile that lacks some inner keys meets a copy of the rest.
-                task_bytes=int(
-                    held * (1.2 if streamed.full or not streamed.dense else 2)
-                    + tile * streamed.workspace
-                    + strips
-                ),
-                seconds=3 * sent.nbytes * _BROADCAST_BYTE,  # to the driver, out again, and in
-            )
-            yield _completed(plan, problem, resources, share, whole_rows=side == "right")
+        from_left = left.block_bytes(rows[a], inner[c][0])
+        from_right = right.block_bytes(inner[c][1], cols[b])
+        # Each side is put together in turn, and the right one is then kept in digits.
+        held = max(
+            from_left + from_right * (right.workspace + problem.right_digits - 1),
+            from_left * left.workspace + from_right * right.expansion * problem.right_digits,
+        )
+        moved = b * left.nbytes + a * right.nbytes
+        plan = Plan("grid", a, b, c, shuffle_bytes=moved, task_bytes=int(held + strips[b]))
+        yield _completed(plan, problem, resources, rows[a] * cols[b] * max(inner[c]))
 
 
-def _completed(
-    plan: Plan, problem: Problem, resources: Resources, largest: float, whole_rows: bool
-) -> Plan:
-    """Add the second shuffle, the strips and the time. `largest` is the busiest task's share."""
+def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[Plan]:
+    """The left operand is broadcast as the right one of the transposed product."""
+    turned = problem if side == "right" else problem.T
+    streamed, sent = turned.left, turned.right
+    held = sent.factor_bytes * turned.right_digits
+    if max(held, sent.nbytes) > resources.driver_memory // 2 or not sent.entries:
+        return
+    # A dense tile that lacks some of the inner keys meets a copy of the rest.
+    held += held if streamed.dense and not streamed.full else held // 5
+    held += _STRIPS * turned.strip_bytes(resources)
+    plan = Plan("broadcast", side=side, seconds=3 * sent.nbytes * _BROADCAST_BYTE)  # in, out, in
+
+    def in_tasks(tasks: int, share: float, tile: float, **more: Any) -> Plan:
+        a, b = (tasks, 1) if side == "right" else (1, tasks)
+        sized = replace(plan, a=a, b=b, task_bytes=int(held + tile * streamed.workspace), **more)
+        return _completed(sized, problem, resources, share)
+
+    if streamed.whole_rows:
+        yield in_tasks(streamed.partitions, 1 / streamed.partitions, streamed.largest_tile)
+    for tasks in _ladder(len(streamed.row_counts), resources.cores):
+        share, moved = largest_share(streamed.row_counts, tasks), streamed.nbytes
+        yield in_tasks(tasks, share, moved * share, regroups=True, shuffle_bytes=moved)
+
+
+def _completed(plan: Plan, problem: Problem, resources: Resources, largest: float) -> Plan:
+    """Add the second shuffle and the time. `largest` is the busiest task's share of the work."""
     partial = reducers = 0
     peak = max(plan.task_bytes, problem.map_bytes)
-    if plan.c > 1 or (problem.top and not whole_rows):
+    if plan.c > 1 or (problem.top and not plan.whole_rows):
         partial = problem.partial_bytes(plan.b, plan.c)
         final = problem.result_bytes if plan.c > 1 else partial
-        reducers = band_count(final, resources)
-        peak = max(peak, int(problem.reducer_bytes(final, reducers, resources)))
-    turned = plan.side == "left"  # every strip is then transposed
-    work = (
-        problem.compute_seconds * (1 + 0.3 * turned)
-        + (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE
-    )
+        reducers = band_count(final * (1 if problem.left.dense else 3), resources)
+        peak = max(peak, problem.reducer_bytes(final // reducers))
+    moving = (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE
+    computing = problem.compute_seconds * (_TRANSPOSING if plan.side == "left" else 1)
     waves = math.ceil(plan.tasks / resources.cores)
-    seconds = work * max(largest, waves / plan.tasks) + waves * _TASK + peak * _HELD_BYTE
-    seconds += _STAGE * (bool(plan.shuffle_bytes) + bool(reducers))
-    seconds += (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE / resources.cores
+    seconds = (
+        moving / resources.cores  # on the side that sends
+        + (moving + computing) * max(largest, waves / plan.tasks)
+        + waves * _TASK
+        + (bool(plan.shuffle_bytes) + bool(reducers)) * _STAGE
+        + peak * _HELD_BYTE
+    )
     return replace(
         plan,
         reducers=reducers,

@@ -80,7 +80,7 @@ class Product:
     def run(self, counters: Counters, scope: ExitStack) -> Tiled:
         """Its tiles are lazy, and can be computed while `scope` lasts."""
         plan, left, right = self.plan, self.left, self.right
-        whole_rows = bool(plan.reducers) or (plan.side != "left" and plan.b == 1)
+        whole_rows = bool(plan.reducers) or plan.whole_rows
         return Tiled(
             self._tiles(counters, scope),
             *result_axes(left, right),
@@ -147,5 +147,6 @@ def _is_integer(left: Tiled, right: Tiled, dtype: str | None) -> bool:
 
 def result_axes(left: Tiled, right: Tiled) -> tuple[Axis, Axis]:
     """Of aligned operands. A size that a full list showed is, for the product, stated."""
-    rows, cols = (replace(a, firm="stated") if a.firm else a for a in (left.rows, right.cols))
+    sides = left.rows, right.cols
+    rows, cols = (replace(a, firm="stated") if a.firm and a.kind != "key" else a for a in sides)
     return rows, cols

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -97,7 +97,6 @@ class Problem:
     top: int | None = None
     left_digits: int = 1  # see integers.py
     right_digits: int = 1
-    _shares: dict[tuple[str, int], float] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, left: Tiled, right: Tiled, top: int | None, digits: tuple[int, int]) -> Problem:
@@ -110,18 +109,22 @@ class Problem:
             inner[:, column] = np.bincount(band, spread.counts, len(keys))
         return cls(a, b, (left.rows.size, right.cols.size), terms, inner, top, *digits)
 
-    def share(self, side: str, bands: int) -> float:
-        """The largest band's share of the entries, for the result's rows or cols."""
-        counts = self.left.row_counts if side == "rows" else self.right.col_counts
-        if (side, bands) not in self._shares:
-            self._shares[side, bands] = _largest_share(counts, even_cuts(counts, bands))
-        return self._shares[side, bands]
+    @property
+    def T(self) -> Problem:
+        sides, digits = (self.right.T, self.left.T), (self.right_digits, self.left_digits)
+        return Problem(
+            *sides,
+            (self.shape[1], self.shape[0]),
+            self.terms,
+            self.inner_counts[:, ::-1],
+            None,
+            *digits,
+        )
 
     def inner_shares(self, bands: int) -> tuple[float, float]:
         cuts = even_cuts(self.inner_counts.sum(axis=1), bands)
-        return _largest_share(self.inner_counts[:, 0], cuts), _largest_share(
-            self.inner_counts[:, 1], cuts
-        )
+        left, right = (_share(counts, cuts) for counts in self.inner_counts.T)
+        return left, right
 
     def _entries_from(self, terms: float) -> float:
         """The cells that so many terms hit, if they fall at random."""
@@ -150,24 +153,27 @@ class Problem:
             return int(c * self._entries_from(self.terms / c) * self._entry_bytes)
         return min(self.result_bytes, 20 * self.left.rows * b * (self.top or 0))
 
-    def strip_bytes(self, resources: Resources, share: float = 1, flipped: bool = False) -> int:
-        """A strip is at least one row of a block, which has `share` of the result's columns."""
-        left, right = (self.right.T, self.left.T) if flipped else (self.left, self.right)
-        row = right.cols * share
+    @cached_property
+    def _row_bytes(self) -> float:
+        """Of the result's longest row."""
+        left, right, cells = self.left, self.right, float(self.right.cols)
         if left.entries and not (left.dense or right.by_blas):
-            row = min(row, 2 * self.terms * left.row_counts.max() / left.entries)
-        usual = min(tile_bytes(resources), 2 * self.result_bytes + left.nbytes)
-        return max(int(row * self._entry_bytes), usual)
+            cells = min(cells, 2 * self.terms * left.row_counts.max() / left.entries)
+        return cells * self._entry_bytes
+
+    def strip_bytes(self, resources: Resources, share: float = 1) -> int:
+        """A strip is at least one row of a block, which has `share` of the result's columns."""
+        row = min(self._row_bytes, self.right.cols * share * self._entry_bytes)
+        return int(max(row, min(tile_bytes(resources), 2 * self.result_bytes + self.left.nbytes)))
 
     @cached_property
     def map_bytes(self) -> int:
         return int(max(side.largest_tile * side.workspace for side in (self.left, self.right)))
 
-    def reducer_bytes(self, total: int, reducers: int, resources: Resources) -> float:
+    def reducer_bytes(self, band: int) -> int:
         """A band of final sums, twice that waiting to be folded in, and room to fold."""
-        band = min(total * self.share("rows", reducers), 2 * tile_bytes(resources))
-        band = max(band, self.strip_bytes(resources))
-        return 3 * band * (DENSE_WORKSPACE if self.left.dense else SPARSE_WORKSPACE)
+        uneven = max(min(2 * band, self.result_bytes), self._row_bytes)
+        return int(3 * uneven * (DENSE_WORKSPACE if self.left.dense else SPARSE_WORKSPACE))
 
     @cached_property
     def compute_seconds(self) -> float:
@@ -176,6 +182,10 @@ class Problem:
         return self.terms * per_term + 5e-9 * self.result_bytes
 
 
-def _largest_share(counts: np.ndarray, cuts: np.ndarray) -> float:
+def largest_share(counts: np.ndarray, bands: int) -> float:
+    return _share(counts, even_cuts(counts, bands))
+
+
+def _share(counts: np.ndarray, cuts: np.ndarray) -> float:
     total = counts.sum()
     return float(np.add.reduceat(counts, [0, *cuts]).max() / total) if total else 1.0

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mapmath.runtime.cluster import is_local
 from mapmath.runtime.errors import InputError, SetupError, explain
@@ -30,9 +30,8 @@ _LOCAL_DEFAULTS = {
     # Nothing crosses a network, and blocks of floats hardly compress.
     "spark.shuffle.compress": "false",
     "spark.broadcast.compress": "false",
-    # A third of the latency of TCP for each task. Spark before 4.1 ignores both.
+    # A third of the latency of TCP for each task. Spark before 4.1 ignores it.
     "spark.python.unix.domain.socket.enabled": "true",
-    "spark.python.unix.domain.socket.dir": "/tmp",
 }
 
 
@@ -61,6 +60,10 @@ def spark_session(
         settings = SparkConf().setAll(list(chosen.items()))
         local = is_local(settings.get("spark.master", "local[*]"))
         defaults = {**_DEFAULTS, **(_LOCAL_DEFAULTS if local else {})}
+        if local:  # a socket's path must be short, and the JVM removes this folder as it exits
+            jvm: Any = SparkContext._jvm
+            sockets = jvm.org.apache.spark.util.Utils.createTempDir("/tmp", "spark").getPath()
+            defaults["spark.python.unix.domain.socket.dir"] = sockets
         if verbose or not (conf_folder() / "log4j2.properties").exists():
             defaults["spark.log.level"] = "INFO" if verbose else "OFF"
         for key, value in defaults.items():
