@@ -90,7 +90,7 @@ def test_a_row_of_totals_is_not_a_point(kmeans):
     [
         (b"", "is empty"),
         (b"# nothing\n\n", "is empty"),
-        (b"x,y\n", "no number column"),
+        (b"x,y\n", "no rows of data"),
         (b"\0\1\2" * 9, "binary"),
     ],
 )
@@ -103,9 +103,7 @@ def test_an_input_with_nothing_to_read(kmeans, content, message):
 def test_what_cannot_be_opened(kmeans, write, tmp_path):
     assert "does not exist" in kmeans(tmp_path / "nowhere", "-k 1", status=2).stderr
     assert "cannot be read" in kmeans(write("t.gz", "1,2\n"), "-k 1", status=2).stderr
-    assert (
-        "not one Parquet table" in kmeans(write("t.parquet", "PAR1 cut"), "-k 1", status=2).stderr
-    )
+    assert "as one Parquet table" in kmeans(write("t.parquet", "PAR1 cut"), "-k 1", status=2).stderr
     assert "Spark can reach" in kmeans("nosuch:/x", "-k 1", status=2).stderr
     write("delta/_delta_log/0.json", "{}")
     assert "Delta table" in kmeans(write("delta/a.csv", [1]).parent, "-k 1", status=2).stderr
@@ -137,3 +135,8 @@ def test_hive_columns_of_text_are_carried(kmeans, write, tmp_path):
     write("in/shop=a%2Cb/a.csv", ["x,y", "3,0"])
     lines = kmeans(tmp_path / "in", "-k 1").lines("labels")
     assert lines[:2] + lines[3:] == ["x,y,shop,cluster,distance", "1,0,007,0,1", '3,0,"a,b",0,1']
+
+
+def test_a_first_part_with_only_a_header(kmeans, write):
+    write("in/a.csv", ["x,y"])
+    assert kmeans(write("in/b.csv", ["x,y", "5,6"]).parent, "-k 1").centers.tolist() == [[5, 6]]

@@ -43,6 +43,8 @@ def test_cell_lists(spark, write, top, line, options):
     [
         (["1,1,5", "2,2,6"], "--format cells or --format rows"),
         (["1 2", "2 3"], "--left-columns"),
+        (["0,0\t1,5", "0,1\t2,5"], "rows with decimal commas"),
+        (["0,0\tabout 1.5", "0,1\t2", "1,1\t3"], "line 1: 'about 1.5'"),
         (["0.0e+00 1.0e+00 1.5e+00", "4.0e+00 2.0e+00 1.0e+00"], "--format cells"),
         (["ann,tea,1", "bob,jam,2"], "--left-columns"),
         (["user,item", "ann,tea"], "--header or --no-header"),
@@ -205,5 +207,5 @@ def test_full_keys_must_fit_positions_but_not_other_keys(matmul):
 
 def test_an_empty_result_invents_no_keys(matmul):
     columns = "--left-columns 1,2,3 --right-columns 1,2,3"
-    empty = matmul(["a,b,1"], ["c,d,1"], columns).out
+    empty = matmul(["a,b,1"], ["c,d,1"], f"{columns} --top 1").out
     assert matmul(empty, empty, "--keep-zeros").lines() == []

@@ -61,6 +61,9 @@ WITH_HEADER = {
     "text with marks": 'x,note,y\n1.5,"a ""b"", c",2000.25\n-2.5,5" disk;,3\n4,,5\n',
     "text with blanks": "road\tx\ty\nRoute 66\t1.5\t2000.25\nRoute 7\t-2.5\t3\nA 1\t4\t5\n",
     "other spellings": "x,y\n+1.5,2.00025D+03\n−2.5,3.\n4e0,.5E1\n",
+    "a list in a field": "x,y,tags\n1.5,2000.25,red;3\n-2.5,3,blue;7\n4,5,green;9\n",
+    "a column named #": "#,x,y\n1,1.5,2000.25\n2,-2.5,3\n3,4,5\n",
+    "an unnamed column": "x,,y\n1.5,1,2000.25\n-2.5,2,3\n4,3,5\n",
     "joined parts": "x,y\n1.5,2000.25\nx,y\n-2.5,3\n4,5\n",
 }
 WITHOUT_HEADER = {
@@ -70,6 +73,7 @@ WITHOUT_HEADER = {
     "doubled tabs": "1.5\t\t2000.25\n-2.5\t3\n4\t5\n",
     "always doubled tabs": "1.5\t\t2000.25\n-2.5\t\t3\n4\t\t\t5\n",
     "Hadoop's trailing tab": "1.5, 2000.25\t\n-2.5, 3\t\n4, 5\t\n",
+    "a list in a field": "1.5,2000.25,red|3\n-2.5,3,blue|7\n4,5,green|9\n",
     "a label last": "1.5,2000.25,Iris setosa\n-2.5,3,b\n4,5,c\n\n",
     "a label that is missing": "1.5,2000.25,NA\n-2.5,3,b\n4,5,c\n",
 }
@@ -99,6 +103,8 @@ def test_a_table_without_a_header(form):
         ("x,y\n1,2\n1+2j,4\n", 3, "complex"),
         ("x,y\nm,kg\n1,2\n3,4\n", 2, "'m' in column 'x'"),
         ("x;y\n1 234;2\n5 678;4\n", 2, "'1 234'"),
+        ("x,y\n\nn.d.,7\n1,2\n3,4\n", 3, "'n.d.' in column 'x'"),
+        ("colour,r\n#ff0000,255\nblue,0\n", 2, "a comment or a row"),
         ("0\n1\n2,5\n10\n", 3, "2 fields, not 1"),
         ('x,note\n1,"two\nlines"\n2,b\n3,c\n', 2, "line break"),
         (b"x,name\n1,Zo\xeb\n2,b\n", 2, "--encoding"),
@@ -121,6 +127,8 @@ def test_what_the_head_did_not_show_is_never_guessed(tail, reason):
     [
         ("0,1,2\n5,6,7\n", "--header or --no-header", {"header": True}, [[5, 6, 7]]),
         ("0,1,2\n5,6,7\n", "--header or --no-header", {"header": False}, [[0, 1, 2], [5, 6, 7]]),
+        ("1.5,None\n3,4\n5,6\n", "both text and numbers", {"header": True}, [[3, 4], [5, 6]]),
+        ("land,2019,2020\nFR,1,2\nDE,3,4\n", "years", {"header": True}, [[1, 2], [3, 4]]),
         ("x;y\n1,234;5\n", "--decimal", {"decimal": ","}, [[1.234, 5]]),
         ("x;y\n1,234;5\n", "--decimal", {"decimal": "."}, [[1234, 5]]),
         ("x\n1,5\n2,5\n", "--decimal", {"decimal": ","}, [[1.5], [2.5]]),
@@ -182,3 +190,13 @@ def test_every_float_is_read_to_the_last_bit(rows, sep, flawed):
     _, values, found = parse(text, "oops\n" * flawed)
     np.testing.assert_array_equal(values, rows)
     assert list(found) == [len(rows) + 1] * flawed
+
+
+@pytest.mark.parametrize("header", ["n,2019,2020", "0,1,target", "n,400.5,401"])
+def test_numbers_among_the_names(header):
+    assert parse(f"{header}\n7,8,9\n6,5,4\n")[0] == header.split(",")
+
+
+def test_a_header_that_is_forced_must_fit():
+    with pytest.raises(InputError, match="the header has 4 names"):
+        parse("x,y,id,note\n1,2,100\n4,5,200\n", header=True)

@@ -229,3 +229,24 @@ def test_an_interrupted_run_resumes_unless_something_changed(spark, write, tmp_p
         assert len(summary["history"]) == 45
         shutil.rmtree(tmp_path / "out")
         np.testing.assert_allclose(summary["centers"], run(Watcher())["centers"], rtol=1e-12)
+
+
+def test_labels_without_a_header_are_known_by_their_folder(kmeans, mapmath):
+    first = kmeans([0, 1, 10], "-k 2")
+    assert kmeans(first.out / "labels", "-k 2").summary["features"] == ["1"]
+    assert mapmath("predict", first.out, first.out / "labels").lines("labels") == first.lines(
+        "labels"
+    )
+
+
+def test_named_centres_are_matched_by_name_in_any_case(kmeans, write):
+    rows = ["x,y", "0,100", "10,0"]
+    done = kmeans(rows, f"--centers {write('c', ['Y,X', '100,0', '0,10'])} --max-iter 0")
+    assert done.summary["inertia"] == 0
+    assert (
+        "no column 'x'" in kmeans(rows, f"--centers {write('c', ['y,z', '1,2'])}", status=2).stderr
+    )
+
+
+def test_a_tiny_sample_still_has_k_points(kmeans):
+    assert kmeans([*range(1000)], "-k 10 --sample 10 --seed 2 --no-labels").summary["k"] == 10

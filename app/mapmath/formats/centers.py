@@ -23,12 +23,12 @@ if TYPE_CHECKING:
 def read_centers(
     spark: SparkSession, source: Input, options: TextOptions, names: Sequence[str] | None
 ) -> np.ndarray:
-    """(k, d), in the file's order. If it has a header with all the `names`, those say which."""
+    """(k, d), in the file's order. If its header has any of the `names`, they say which."""
     try:  # the options are meant for the data; they only settle what this file leaves open
         table = open_table(spark, source, TextOptions())
     except InputError:
         table = open_table(spark, source, options)
-    if names and table.named and {column.name for column in table.columns} >= set(names):
+    if names and any(map(table.has, names)):
         features = features_at(table, [table.find(name, "--centers") for name in names], None)
     else:
         features = choose_features(table)

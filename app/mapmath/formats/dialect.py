@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from mapmath.runtime.errors import InputError
 
 BLANKS = " "  # as a separator: any run of spaces and tabs
-# For Python and for Arrow. A spreadsheet's error value in the first column is no comment.
+# For Python and for Arrow. A spreadsheet's error value is no comment, nor is a column named #.
 COMMENT = r"^[ \t]*#"
-NOT_COMMENT = r"^#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?)"
+NOT_COMMENT = r"^#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|[,;])"
 EMPTY = r'^[\s,;|"\x1a]*$'
 
 
@@ -43,6 +43,7 @@ class Dialect:
     newline: str = "\n"
     comment: str = COMMENT
     key_commas: int = 0  # the first so many commas separate too, as in `i,j<TAB>v`
+    text_first: bool = False  # so a line that begins with # might be a row
     padded: bool = True  # blanks around a value are not part of it
 
 

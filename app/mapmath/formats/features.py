@@ -15,7 +15,7 @@ from mapmath.runtime.errors import InputError, LimitError
 
 # No name, pandas' names for an index, or a name whose last word is "id".
 _IDENTIFIER = re.compile(
-    r"^$|^Unnamed: \d+(\.\d+)?$|^index$|^level_\d+$|^__index_level_\d+__$"
+    r"^#?$|^Unnamed: \d+(\.\d+)?$|^index$|^level_\d+$|^__index_level_\d+__$"
     r"|(^|[\W\d_])(?i:id)\W*$|[a-z]ID$|[A-Za-z]Id$"
 )
 
@@ -124,14 +124,13 @@ def _prefer_vector(table: Table, chosen: list[int]) -> list[int]:
 def match_features(table: Table, model: dict[str, Any], dimensions: int) -> Features:
     """The model's features in another table: by name where both have names, else by position."""
     names, weight = model["features"], model["weight"]
-    has = {column.name for column in table.columns}
+    width = len(table.columns) - len(earlier_labels(table.columns))
     vectors = model["vector"] or any(column.kind == "vector" for column in table.columns)
-    if table.named and model["named"] and (has >= {*names} or not vectors):
+    if table.named and model["named"] and (table.has(names[0]) or not model["vector"]):
         chosen = [table.find(name, "The model's features") for name in names]
-        features = features_at(
-            table, chosen, table.find(weight, "weight") if weight in has else None
-        )
-    elif len(table.columns) == len(names) + len(model["left_out"]) and not vectors:
+        weighted = table.find(weight, "weight") if weight and table.has(weight) else None
+        features = features_at(table, chosen, weighted)
+    elif width == len(names) + len(model["left_out"]) and not vectors:
         features = features_at(table, model["positions"]["features"], model["positions"]["weight"])
     else:
         features = choose_features(table)

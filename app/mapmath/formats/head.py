@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import codecs
+import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from mapmath.runtime import limits
 from mapmath.runtime.errors import InputError, LimitError
-from mapmath.runtime.inputs import Input
+from mapmath.runtime.inputs import Input, InputFile
 from mapmath.runtime.paths import Path
 
 _HEAD_BYTES = 128 << 10
@@ -48,26 +49,37 @@ def container(source: Input) -> str:
 
 
 def read_head(source: Input, encoding: str, is_noise: Callable[[str], object]) -> Head:
-    """The head of the first file that has more than comments and blank lines."""
+    """The head of the first file that has more than a header; failing that, any line at all."""
+    lone: list[Head] = []
     for file in source.files:
-        size = _HEAD_BYTES
-        while True:
-            raw = _first_bytes(file.readable, size)
-            head = decode_head(str(file.path), raw, encoding, whole=len(raw) < size)
-            content = sum(not is_noise(line) for line in head.lines[-2000:])
-            if len(raw) < size or content >= (20 if size < 4 << 20 else 2):
-                break
-            if size > limits.LINE_BYTES:
-                if content:
-                    break
-                raise LimitError(
-                    f"{file.path} has no line of data in its first {limits.in_bytes(size)}, and a "
-                    f"line may be {limits.in_bytes(limits.LINE_BYTES)} at most."
-                )
-            size = min(size * 6, limits.LINE_BYTES + _HEAD_BYTES)
-        if any(not is_noise(line) for line in head.lines):
+        head = _head_of(file, encoding, is_noise)
+        lines = itertools.islice(itertools.filterfalse(is_noise, head.lines), 2)
+        if (count := len([*lines])) == 2:
             return head
-    raise InputError(f"{source} is empty: it has no line of data.")
+        lone += [head] * count
+        if len(lone) == 50:  # so these are files of one row each
+            break
+    if not lone:
+        raise InputError(f"{source} is empty: it has no line of data.")
+    return lone[0]
+
+
+def _head_of(file: InputFile, encoding: str, is_noise: Callable[[str], object]) -> Head:
+    """Twenty lines; or two, if they are very long."""
+    size = _HEAD_BYTES
+    while True:
+        raw = _first_bytes(file.readable, size)
+        head = decode_head(str(file.path), raw, encoding, whole=len(raw) < size)
+        content = sum(not is_noise(line) for line in head.lines[-2000:])
+        enough = 20 if size < 4 << 20 else 2 if size <= limits.LINE_BYTES else 1
+        if len(raw) < size or content >= enough:
+            return head
+        if size > limits.LINE_BYTES:
+            raise LimitError(
+                f"{file.path} has no line of data in its first {limits.in_bytes(size)}, and a "
+                f"line may be {limits.in_bytes(limits.LINE_BYTES)} at most."
+            )
+        size = min(size * 6, limits.LINE_BYTES + _HEAD_BYTES)
 
 
 def decode_head(file: str, raw: bytes, encoding: str, whole: bool = True) -> Head:

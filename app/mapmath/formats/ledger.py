@@ -166,7 +166,7 @@ class Ledger:
             if allowance and self.rows:
                 remedy += f", or pass --max-bad-rows {self.bad} to go on without"
             elif allowance:
-                remedy += ", or leave a column out with --ignore"
+                remedy += ", or leave that column out of the features"
             raise self.error(first, remedy + ".")
         self._check_totals()
 

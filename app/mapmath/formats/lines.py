@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from mapmath.formats import numbers
 from mapmath.formats.chunks import Chunk, mask
-from mapmath.formats.dialect import EMPTY, NOT_COMMENT, Dialect, split_line
+from mapmath.formats.dialect import BLANKS, EMPTY, NOT_COMMENT, Dialect, split_line
 from mapmath.formats.table import Rows
 from mapmath.runtime import limits
 from mapmath.runtime.errors import quoted
@@ -29,7 +29,13 @@ def data_lines(chunk: Chunk, dialect: Dialect) -> Rows:
         few, noise = lines.take(suspects), np.zeros(len(lines), bool)
         comments = _finds(few, dialect.comment) & ~_finds(few, NOT_COMMENT)
         noise[suspects], rows.comments = comments | _finds(few, EMPTY), int(comments.sum())
-        rows.drop(noise)
+        if dialect.text_first and dialect.sep != BLANKS:
+            like_rows = np.zeros(len(lines), bool)
+            like_rows[suspects] = comments & _like_rows(few, dialect)
+            rows.comments -= int(like_rows.sum())
+            reason = "it could be a comment or a row. Put a blank after the #, or quote the field"
+            rows.reject(like_rows, lambda _: reason)
+        rows.drop(noise[rows.at])
     if dialect.header is not None:
         if at_top:
             _drop_header(rows, dialect, dialect.header)
@@ -46,6 +52,12 @@ def data_lines(chunk: Chunk, dialect: Dialect) -> Rows:
 
 def _finds(lines: pa.Array, pattern: str) -> np.ndarray:
     return mask(pc.match_substring_regex(lines, pattern))
+
+
+def _like_rows(lines: pa.Array, dialect: Dialect) -> np.ndarray:
+    """Such as a colour, #ff0000,255,0,0."""
+    full = pc.count_substring(lines, dialect.sep).to_numpy() == dialect.width - 1
+    return full & _finds(lines, rf"^#\w.*\x{ord(dialect.sep):02x} *[-+.]?[0-9]")
 
 
 def _starts_plainly(lines: pa.Array) -> np.ndarray:

@@ -28,12 +28,14 @@ from mapmath.formats.rows import read_npy, read_rows
 from mapmath.formats.sniff import sniff
 from mapmath.formats.table import Column, Table
 from mapmath.formats.text import TextTable
-from mapmath.runtime.errors import InputError
+from mapmath.runtime.errors import InputError, quoted
 from mapmath.runtime.inputs import Input
 
 if TYPE_CHECKING:
     from pyspark import RDD
     from pyspark.sql import SparkSession
+
+_TWO_PAIRS = re.compile(r"\s*\d+,\d+\t[^\t]+\s*")  # i,j<TAB>v, where v has commas too
 
 
 def read_matrix(spark: SparkSession, source: Input, spec: Spec, scope: ExitStack) -> Operand:
@@ -77,6 +79,13 @@ def _read_text(spark: SparkSession, source: Input, spec: Spec, scope: ExitStack)
     lines = [*itertools.islice(itertools.filterfalse(is_noise, head.lines), 200)]
     if commas := key_commas(lines, spec):
         options = replace(options, sep="\t" if any("\t" in line for line in lines) else " ")
+    elif not (spec.format or spec.columns or options.decimal) and all(
+        map(_TWO_PAIRS.fullmatch, lines[1:] or lines)
+    ):
+        raise InputError(
+            f"Lines of {source} such as {quoted(lines[-1], 40)} could be cells, or rows with "
+            "decimal commas. Pass --format cells or --format rows."
+        )
     by_name = not all(name.isdigit() for name in spec.columns)
     if options.header is None and (by_name or re.fullmatch(r"(?i)\W*row\W+col\W*", lines[0])):
         options = replace(options, header=True)

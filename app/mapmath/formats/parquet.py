@@ -30,7 +30,8 @@ def open_parquet(spark: SparkSession, source: Input, partitions: int | None = No
     try:
         frame = session.read.options(recursiveFileLookup=True, mergeSchema=True).parquet(*paths)
     except Exception as error:
-        raise InputError(f"{source} is not one Parquet table. {explain(str(error))}") from None
+        cause = str(explain(str(error))).removeprefix("Spark failed: ").partition(" SQLSTATE")[0]
+        raise InputError(f"Spark cannot read {source} as one Parquet table: {cause}") from None
     schema = frame.schema
     if hive := [name for name in source.files[0].partition if name not in schema.names]:
         for name in hive:  # left to itself, Spark would make 7 of shop=007

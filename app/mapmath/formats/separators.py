@@ -71,7 +71,7 @@ def separate(lines: list[str], options: TextOptions) -> Reading:
     text = "\n".join(lines)
     marks = [sep for sep in _SEPARATORS if sep in text and (sep != options.decimal or '"' in text)]
     tables = [reading for sep in marks if (reading := Reading(lines, sep)).is_table]
-    best = max(tables, key=lambda reading: any(reading.numeric), default=None)
+    best = max(tables, key=_merit, default=None)
     if best and not best.texts() and len(best.full) == len(lines):
         return best
     blanks = Reading(lines, BLANKS)
@@ -85,3 +85,8 @@ def separate(lines: list[str], options: TextOptions) -> Reading:
             return blanks
     # One column. With a comma for separator, a stray "2,5" is reported and not taken for 2.5.
     return best or Reading(lines, "\t" if options.decimal else ",")
+
+
+def _merit(reading: Reading) -> tuple[int, ...]:
+    numeric = reading.numeric.count(True)
+    return numeric > 0, len(reading.full), reading.sep == "\t", numeric

@@ -56,6 +56,7 @@ def sniff(head: Head, options: TextOptions, key_commas: int = 0) -> tuple[Dialec
         head.encoding,
         head.newline,
         key_commas=key_commas,
+        text_first=not numeric[0],
     )
     return dialect, columns
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from unicodedata import normalize
 
@@ -107,6 +108,13 @@ class Table(ABC):
     @abstractmethod
     def scan(self, wants: Sequence[Want], most_rows: int = 1 << 30) -> tuple[DataFrame, Decode]:
         """A DataFrame, and the function that turns its Arrow batches into Rows."""
+
+    def has(self, name: str) -> bool:
+        return self.named and _fold(name) in self._folded
+
+    @cached_property
+    def _folded(self) -> set[str]:
+        return {_fold(column.name) for column in self.columns}
 
     def find(self, name: str, option: str) -> int:
         """A column by its name, or else by its position from 1."""

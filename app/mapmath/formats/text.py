@@ -17,7 +17,7 @@ from mapmath.formats.head import Head, read_head
 from mapmath.formats.lines import data_lines
 from mapmath.formats.sniff import sniff
 from mapmath.formats.table import Column, Decode, Rows, Table, Want
-from mapmath.runtime.errors import counted, quoted
+from mapmath.runtime.errors import InputError, counted, quoted
 from mapmath.runtime.inputs import Input
 from mapmath.runtime.scoped import private_session
 
@@ -56,7 +56,14 @@ class TextTable(Table):
         cls, spark: SparkSession, source: Input, options: TextOptions, partitions: int | None = None
     ) -> TextTable:
         head = read_head(source, options.encoding, is_noise)
-        return cls(spark, source, head, *sniff(head, options), partitions)
+        dialect, columns = sniff(head, options)
+        if sum(not is_noise(line) for line in head.lines) == 1 and not any(
+            c.numeric for c in columns
+        ):
+            raise InputError(f"{source} is empty: it has a header, and no rows of data.")
+        if source.is_labels and dialect.header is None:
+            columns[-2:] = Column("cluster", "integer"), Column("distance", "float")
+        return cls(spark, source, head, dialect, columns, partitions)
 
     def scan(self, wants: Sequence[Want], most_rows: int = 1 << 30) -> tuple[DataFrame, Decode]:
         reader = self.spark.read.option("recursiveFileLookup", "true")  # no partition inference

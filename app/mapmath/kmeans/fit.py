@@ -57,8 +57,9 @@ def fit(
     with ExitStack() as stack:
         with progress.phase("init", "Preparing"):
             space, fitted = _choose_space(points, settings), points
-            if settings.sample and settings.sample < points.count:
-                fitted = points.thinned(settings.sample, settings.seed)
+            enough = 2 * settings.ks[-1] + 20  # so that chance does not draw fewer than k
+            if settings.sample and (rows := max(settings.sample, enough)) < points.count:
+                fitted = points.thinned(rows, settings.seed)
                 stack.enter_context(closing(fitted.shelf))
         start = _starter(fitted, settings, space, given)
         candidates = []

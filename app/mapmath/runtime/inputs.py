@@ -43,6 +43,7 @@ class Input:
     root: Path
     files: list[InputFile]
     summary: dict[str, Any] = field(default_factory=dict)  # if mapmath wrote this folder
+    is_labels: bool = False  # the labels/ of a result, or a part of them
 
     def __str__(self) -> str:
         return str(self.root)
@@ -102,7 +103,10 @@ def find_input(
                 f"{file.path} and {files[0].path} lie under different partition columns. "
                 "Name the files to read with a glob."
             )
-    return Input(root, files, summary or {})
+    home = files[0].path.parent if files else root
+    return Input(
+        root, files, summary or {}, home.name == "labels" and (home.parent / SUMMARY).exists()
+    )
 
 
 def _lost(root: Path, summary: dict[str, Any]) -> str | None:
