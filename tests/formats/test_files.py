@@ -112,7 +112,7 @@ def test_what_cannot_be_opened(kmeans, write, tmp_path):
 def test_a_compressed_file_that_is_cut_short(kmeans, write):
     whole = gzip.compress("".join(f"{i},{i * i}\n" for i in range(200_000)).encode())
     done = kmeans(write("t.csv.gz", whole[:-5000]), "-k 1", status=2)
-    assert "t.csv.gz" in done.stderr
+    assert ".gz" in done.stderr.splitlines()[-1]
 
 
 def test_a_line_past_the_limit(kmeans):

@@ -63,6 +63,8 @@ def explain(failure: str) -> MapmathError:
     causes = _CAUSE.findall(failure) or failure.strip().splitlines() or ["no reason given"]
     if found := _UNREADABLE.search(failure):
         return InputError(f"{unquote(found[1])} cannot be read: {causes[-1][:600]}")
+    if "Unexpected end of input stream" in failure:  # Spark 3.5 does not name the file
+        return InputError("A .gz input cannot be read: it is cut short.")
     return MapmathError(f"Spark failed: {causes[-1][:600]}")
 
 
