@@ -128,6 +128,12 @@ def test_what_the_head_did_not_show_is_never_guessed(tail, reason):
         ("0,1,2\n5,6,7\n", "--header or --no-header", {"header": True}, [[5, 6, 7]]),
         ("0,1,2\n5,6,7\n", "--header or --no-header", {"header": False}, [[0, 1, 2], [5, 6, 7]]),
         ("1.5,None\n3,4\n5,6\n", "both text and numbers", {"header": True}, [[3, 4], [5, 6]]),
+        (
+            "ca. 1,2,9\n3,4,5\n6,7,8\n",
+            "both text and numbers",
+            {"header": True},
+            [[3, 4, 5], [6, 7, 8]],
+        ),
         ("land,2019,2020\nFR,1,2\nDE,3,4\n", "years", {"header": True}, [[1, 2], [3, 4]]),
         ("x;y\n1,234;5\n", "--decimal", {"decimal": ","}, [[1.234, 5]]),
         ("x;y\n1,234;5\n", "--decimal", {"decimal": "."}, [[1234, 5]]),
@@ -192,7 +198,7 @@ def test_every_float_is_read_to_the_last_bit(rows, sep, flawed):
     assert list(found) == [len(rows) + 1] * flawed
 
 
-@pytest.mark.parametrize("header", ["n,2019,2020", "0,1,target", "n,400.5,401"])
+@pytest.mark.parametrize("header", ["n,2019,2020", "0,1,target", "n,1,2"])
 def test_numbers_among_the_names(header):
     assert parse(f"{header}\n7,8,9\n6,5,4\n")[0] == header.split(",")
 

@@ -19,6 +19,10 @@ def _listed(names: list[str]) -> str:
     return ", ".join(printable(name) or '""' for name in names[:_NAMES]) + more
 
 
+def _short(name: str) -> str:
+    return printable(name if len(name) <= 14 else name[:13] + "…")
+
+
 def _columns(summary: Summary) -> list[str]:
     left_out = [
         f"{it['column'] or 'the unnamed column'} ({it['reason']})" for it in summary["left_out"]
@@ -43,9 +47,7 @@ def _clusters(summary: Summary) -> list[str]:
             row.append(f"{trained['sizes'][i] / trained['rows']:.1%}")
     elif not summary["vector"]:
         names = summary["features"][:_FEATURES]
-        table[0] += [
-            printable(name)[:13] if summary["named"] else f"column {name}" for name in names
-        ]
+        table[0] += [_short(name) if summary["named"] else f"column {name}" for name in names]
         for row, i in zip(table[1:], shown, strict=True):
             row += [f"{value + 0:.6g}" for value in summary["centers"][i][:_FEATURES]]
         table = [[*row, "…"] for row in table] if len(summary["features"]) > _FEATURES else table

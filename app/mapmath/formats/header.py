@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 
 from mapmath.formats.dialect import TextOptions
@@ -65,13 +66,14 @@ def _are_years(names: list[str]) -> bool:
 
 
 def _could_be_names(names: list[str]) -> bool:
-    """Numbers that name columns are years, or count up. Others suggest a row with a bad value."""
+    """Numbers that name columns are years, or rise evenly. Others suggest a row with a bad value."""
     numbers = [name for name in names if is_number(name)]
     if _are_years(numbers):
         return True
     values = [float(it) for it in numbers if re.fullmatch(r"[0-9]+(\.[0-9]+)?", it)]
-    rising = len(values) == len(numbers) > 1 and values == sorted(set(values))
-    return rising and (is_text(names[0]) or values == [*range(len(values))])
+    steps = {round(b - a, 6) for a, b in itertools.pairwise(values)}
+    evenly = len(values) == len(numbers) and len(steps) == 1 and min(steps) > 0
+    return evenly and (len(values) > 2 or steps == {1}) and (is_text(names[0]) or values[0] == 0)
 
 
 def _has_row_names(reading: Reading, top: int, file: str, options: TextOptions) -> bool:
