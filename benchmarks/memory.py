@@ -26,7 +26,7 @@ import scipy.sparse as sp
 
 import data
 
-TASK_MEMORY = "256m"
+TASK_MEMORY = "96m"
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -69,14 +69,14 @@ def dense(work: Path, scale: int) -> Path:
 
 
 def sparse(work: Path, scale: int) -> Path:
-    return data.sparse_cells(work, 200_000 * scale, 0)
+    return data.sparse_cells(work, 100_000 * scale, 0)
 
 
 def skewed(work: Path, scale: int) -> Path:
     """Rows whose lengths follow Zipf's law: the first has a tenth of the entries."""
 
     def write(to: Path) -> None:
-        rng, n = np.random.default_rng(0), 1_000_000 * scale
+        rng, n = np.random.default_rng(0), 250_000 * scale
         rows, cols = rng.zipf(1.1, n) % n, rng.integers(n, size=n)
         data.write_cells(to, sp.coo_array((rng.random(n), (rows, cols)), shape=(n, n)).tocsr())
 
