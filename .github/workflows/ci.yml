@@ -25,8 +25,6 @@ jobs:
             3.10
             3.12
       - run: .ci/run
-        env:
-          OLDEST_PYTHON: python3.10
 
   compose:
     runs-on: ubuntu-latest
