@@ -100,7 +100,7 @@ def mllib_text_product(left: str, right: str, out: str, side: str) -> None:
             fields = spark.read.text(path).select(
                 F.split(F.translate("value", ",", "\t"), "\t").alias("f")
             )
-            cells = fields.selectExpr("long(f[0]) - 1", "long(f[1]) - 1", "double(f[2])")
+            cells = fields.selectExpr("bigint(f[0]) - 1", "bigint(f[1]) - 1", "double(f[2])")
             return CoordinateMatrix(
                 helper.createCoordinateMatrix(cells._jdf, int(side), int(side))
             ).toBlockMatrix()
