@@ -185,6 +185,6 @@ def sql_product(left: str, right: str, out: str) -> None:
 if __name__ == "__main__":
     if sys.argv[1].startswith("mllib"):  # each task has a core; more threads only contend
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        sys.unraisablehook = lambda _: None  # its wrappers outlive the JVM, and complain
     globals()[sys.argv[1]](*sys.argv[2:])
-    print(json.dumps(facts), flush=True)
-    os._exit(0)  # MLlib's wrappers would look for the JVM, which is gone
+    print(json.dumps(facts))
