@@ -66,7 +66,7 @@ def _are_years(names: list[str]) -> bool:
 
 
 def _could_be_names(names: list[str]) -> bool:
-    """Numbers that name columns are years, or rise evenly. Others suggest a row with a bad value."""
+    """Numbers that name columns are years, or rise evenly. Others suggest a flawed row."""
     numbers = [name for name in names if is_number(name)]
     if _are_years(numbers):
         return True
