@@ -38,9 +38,11 @@ class Spread:
         keys, counts = keys[counts > 0], counts[counts > 0]
         bits = hashes(keys)
         signed = np.where(bits & np.uint64(_BUCKETS), counts, -counts)
-        sketch = np.bincount((bits % np.uint64(_BUCKETS)).astype(int), signed, _BUCKETS)
+        sketch = np.bincount((bits & np.uint64(_BUCKETS - 1)).view(np.int64), signed, _BUCKETS)
         low, high = (keys.item(0), keys.item(-1)) if len(keys) else (None, None)
-        return cls(*_thinned(keys, counts), low, high, np.sort(bits)[:_LEAST_HASHES], sketch)
+        if len(bits) > _LEAST_HASHES:
+            bits = np.partition(bits, _LEAST_HASHES)[:_LEAST_HASHES]
+        return cls(*_thinned(keys, counts), low, high, np.sort(bits), sketch)
 
     def __add__(self, other: Spread) -> Spread:
         if self.low is None or other.low is None:

@@ -66,11 +66,17 @@ def locate(keys: np.ndarray, among: np.ndarray) -> np.ndarray:
     return np.where(among[at] == keys, at, -1)
 
 
+def take(keys: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    """`keys[indices]` of sorted keys, with no look-up where they run without a gap."""
+    if len(keys) and not is_text(keys) and int(keys[-1]) - int(keys[0]) == len(keys) - 1:
+        return np.add(indices, keys[0], dtype=np.int64)
+    return keys[indices]
+
+
 def mixed(integers: np.ndarray, salt: Any = 0) -> np.ndarray:
     """64 well-mixed bits for each: SplitMix64 (Steele, Lea and Flood, 2014)."""
-    bits = (integers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15) + np.uint64(
-        salt
-    )
+    bits = (integers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    bits += np.uint64(salt)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.keys import as_text, factorize, key_bytes
+from mapmath.blocks.keys import as_text, factorize, key_bytes, take
 from mapmath.runtime.errors import TaskInputError
 
 
@@ -91,6 +91,13 @@ class Tile:
             j = np.tile(np.arange(len(self.cols), dtype=np.int32), len(self.rows))
             return i, j, self.values.ravel()
         return i, self.values.indices, self.values.data
+
+    def cells(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The listed cells, row by row, as keys and values."""
+        rows = np.repeat(self.rows, self.row_counts())
+        if self.is_dense:
+            return rows, np.tile(self.cols, len(self.rows)), self.values.ravel()
+        return rows, take(self.cols, self.values.indices), self.values.data
 
     def row_counts(self) -> np.ndarray:
         return (

@@ -36,11 +36,12 @@ def _runs_of_cells(
     for strip in tile.strips(cells):
         if ordered and not strip.is_dense:
             strip = replace(strip, values=strip.values.sorted_indices())
-        i, j, values = strip.codes()
-        if not (zeros or values.all()):
-            i, j, values = i[values != 0], j[values != 0], values[values != 0]
+        rows, cols, values = strip.cells()
+        if not values.all():
+            kept = slice(None) if zeros else values != 0
+            rows, cols, values = rows[kept], cols[kept], values[kept] + 0  # -0.0 becomes 0.0
         if len(values):
-            yield strip.rows[i], strip.cols[j], values + 0  # the sum turns -0.0 into 0.0
+            yield rows, cols, values
 
 
 def cell_lines(tile: Tile, zeros: bool, ordered: bool, comma: str, tab: str) -> Iterator[bytes]:
@@ -71,7 +72,7 @@ def _as_lists(flat: pa.Array, width: int) -> pa.ListArray:
     return pa.ListArray.from_arrays(np.arange(0, len(flat) + 1, width, dtype=np.int32), flat)
 
 
-def parquet_files(matrix: Tiled, as_vectors: bool, file_bytes: int) -> RDD[bytes]:
+def parquet_files(matrix: Tiled, as_vectors: bool, file_bytes: int) -> RDD[memoryview]:
     """Whole files of about that size. Arrow encodes them several times faster than Spark would."""
     row, col, value = (_ARROW[name] for name in _types(matrix))
     rest = {"values": pa.list_(value)} if as_vectors else {"col": col, "value": value}
@@ -88,25 +89,28 @@ def parquet_files(matrix: Tiled, as_vectors: bool, file_bytes: int) -> RDD[bytes
                 [strip.rows, _as_lists(pa.array(values.ravel()), len(strip.cols))], schema=schema
             )
 
-    def files(index: int, tiles: Iterable[Tile]) -> Iterator[bytes]:
+    def files(index: int, tiles: Iterable[Tile]) -> Iterator[memoryview]:
         waiting = itertools.chain.from_iterable(map(batches, tiles))
         batch, owed = next(waiting, None), index == 0  # even an empty result has its schema
         while batch is not None or owed:
-            text = [field.name for field in schema if field.type == pa.string()]
             sink, owed = pa.BufferOutputStream(), False
-            # Snappy gains nothing on the digits of floats.
-            codecs = {
-                "row": "snappy",
-                "col": "snappy",
-                "value": "snappy" if value == pa.int64() else "none",
-            }
-            with pq.ParquetWriter(sink, schema, use_dictionary=text, compression=codecs) as writer:
+            with pq.ParquetWriter(sink, schema, **_encodings(schema)) as writer:
                 while batch is not None and sink.tell() < file_bytes:
                     writer.write_batch(batch)
                     batch = next(waiting, None)
-            yield sink.getvalue().to_pybytes()
+            yield memoryview(sink.getvalue())
 
     return matrix.tiles.mapPartitionsWithIndex(files)
+
+
+def _encodings(schema: pa.Schema) -> dict[str, Any]:
+    """Differences pack integers smaller and sooner than Snappy does. Floats hardly compress."""
+    text, integers = ([f.name for f in schema if f.type == t] for t in (pa.string(), pa.int64()))
+    return {
+        "use_dictionary": text,
+        "column_encoding": dict.fromkeys(integers, "DELTA_BINARY_PACKED"),
+        "compression": dict.fromkeys(text, "snappy"),
+    }
 
 
 def _packed(values: np.ndarray) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from mapmath.runtime.inputs import natural
 from mapmath.runtime.output import Output
@@ -45,17 +45,21 @@ def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[
     return write_text(session.createDataFrame(records, TEXT_SCHEMA, verifySchema=False), output)
 
 
-def write_files(spark: SparkSession, files: RDD[bytes], output: Output) -> list[Path]:
+def write_files(spark: SparkSession, files: RDD[memoryview], output: Output) -> list[Path]:
     """Store finished Parquet files, with the cluster's credentials and commit protocol.
 
     Spark has no writer for plain bytes. So each file goes to the text writer as a line of its
     own, and the "1" of Parquet's closing "PAR1" as the line's end.
     """
+    from pyspark.sql import DataFrame
+
     folder = output.scratch()
-    lines = spark.createDataFrame(
-        files.map(lambda file: (file[:-1],)), "line binary", verifySchema=False
-    )
-    writer = lines.selectExpr("string(line)").write.option("maxRecordsPerFile", 1)
+    raw: Any = files.map(lambda file: file[:-1])
+    raw._bypass_serializer = True  # pickling them would copy every byte twice more
+    jvm: Any = spark.sparkContext._jvm
+    binary = jvm.org.apache.spark.sql.Encoders.BINARY()
+    lines = DataFrame(spark._jsparkSession.createDataset(raw._jrdd.rdd(), binary).toDF(), spark)
+    writer = lines.selectExpr("string(value)").write.option("maxRecordsPerFile", 1)
     writer.text(folder.uri, compression="none", lineSep="1")
     return written(folder)
 

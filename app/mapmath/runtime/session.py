@@ -112,7 +112,8 @@ def _preload_workers(settings: SparkConf) -> None:
         home = Path(__file__).parents[2]
         if home.name == "app":  # a checkout, perhaps not installed
             settings.setIfMissing("spark.executorEnv.PYTHONPATH", str(home))
-        if home.name == "site-packages" or settings.get("spark.executorEnv.PYTHONPATH") == str(
-            home
-        ):
+        on_path = settings.get("spark.executorEnv.PYTHONPATH") == str(home)
+        if on_path or home.name == "site-packages":
             settings.setIfMissing("spark.python.daemon.module", DAEMON)
+            # Spark starts a daemon for each environment, and SQL's differs from RDDs' in this.
+            settings.setIfMissing("spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK", "1")
