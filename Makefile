@@ -21,8 +21,8 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
-benchmark: $(VENV)/.bench
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/speed.py
+benchmark: $(VENV)/.bench  ## Beside the peers; ARGS="--only sparse --runs 1" picks a part
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python benchmarks/speed.py $(ARGS)
 
 # The containers run as you, so that you can read and delete what they write. Never as root.
 export MAPMATH_UID ?= $(patsubst 0,1000,$(shell id -u))

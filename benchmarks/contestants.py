@@ -1,7 +1,7 @@
 """One contestant in a process of its own: `contestants.py NAME ARGUMENT...` prints JSON.
 
-The Spark peers get mapmath's session, with the same memory and sockets, and keep their data in
-the JVM. MLlib uses the system's libblas.so.3, which should be OpenBLAS.
+The Spark peers keep their data in the JVM. MLlib uses the system's libblas.so.3, which should be
+OpenBLAS.
 """
 
 from __future__ import annotations
@@ -14,9 +14,20 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from mapmath.runtime.session import spark_session
+from mapmath.runtime.cluster import machine_memory
 
-SHUFFLE = {"spark.sql.shuffle.partitions": "16"}  # the default, 200, is slower on a few cores
+# mapmath's own settings suit few, large records, and would slow the peers down.
+PEER_SETTINGS = {
+    "spark.driver.memory": f"{machine_memory() >> 21}m",  # half
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
+    "spark.ui.enabled": "false",
+    "spark.sql.shuffle.partitions": "16",  # the default, 200, is slower on a few cores
+}
+KRYO = {
+    "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+    "spark.kryoserializer.buffer.max": "1g",
+    "spark.kryo.referenceTracking": "false",
+}
 facts: dict[str, Any] = {}
 
 
@@ -27,13 +38,17 @@ def timed(name: str) -> Iterator[None]:
     facts[name] = time.perf_counter() - started
 
 
-def bare() -> None:
-    """Spark's start with its own defaults, and a first Python job."""
+def session(settings: dict[str, str]) -> Any:
     from pyspark.sql import SparkSession
 
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
-    with SparkSession.builder.master("local[*]").getOrCreate() as spark:
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each task has a core; more threads only contend
+    return SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
+
+
+def bare() -> None:
+    """Spark's start with its own defaults, and a first Python job."""
+    with session({}) as spark:
         spark.sparkContext.parallelize(range(2)).map(lambda x: x).collect()
 
 
@@ -43,23 +58,20 @@ def mllib_kmeans(path: str, k: str, start: str = "") -> None:
     from pyspark.ml.feature import VectorAssembler
     from pyspark.ml.functions import array_to_vector
 
-    with spark_session("mllib") as spark:
+    with session(PEER_SETTINGS) as spark:
         if path.endswith(".parquet"):
             frame = spark.read.parquet(path).select(array_to_vector("embedding").alias("features"))
         else:
             names = [f"x{i}" for i in range(32)]
-            frame = spark.read.csv(path, ", ".join(f"{name} double" for name in names), sep="\t")
-            frame = (
-                VectorAssembler(inputCols=names, outputCol="features")
-                .transform(frame)
-                .select("features")
-            )
+            table = spark.read.csv(path, ", ".join(f"{name} double" for name in names), sep="\t")
+            assembler = VectorAssembler(inputCols=names, outputCol="features")
+            frame = assembler.transform(table).select("features")
         frame.cache().count()
         fixed: Any = {"initMode": "random", "maxIter": 30, "tol": 0} if start else {}
         with timed("fit"):
             model = KMeans(k=int(k), solver="block", seed=0, **fixed).fit(frame)
-        jvm: Any = spark.sparkContext._jvm
-        facts["blas"] = jvm.dev.ludovic.netlib.blas.BLAS.getInstance().getClass().getSimpleName()
+        blas = spark.sparkContext._jvm.dev.ludovic.netlib.blas.BLAS.getInstance()
+        assert blas.getClass().getSimpleName() == "JNIBLAS", "install libopenblas0"
         facts["iterations"] = model.summary.numIter
         facts["centers"] = [center.tolist() for center in model.clusterCenters()]
 
@@ -87,23 +99,24 @@ def faiss_kmeans(path: str, k: str) -> None:
     facts["centers"] = model.centroids.tolist()
 
 
+def _jvm_helper(spark: Any) -> Any:
+    """Builds MLlib's matrices from DataFrames, with no detour through Python."""
+    sys.unraisablehook = lambda _: None  # their wrappers outlive the JVM, and complain
+    return spark.sparkContext._jvm.org.apache.spark.mllib.api.python.PythonMLLibAPI()
+
+
 def mllib_text_product(left: str, right: str, out: str, side: str) -> None:
     from pyspark.mllib.linalg.distributed import CoordinateMatrix
     from pyspark.sql import DataFrame
-    from pyspark.sql import functions as F
 
-    with spark_session("mllib") as spark:
-        jvm: Any = spark.sparkContext._jvm
-        helper = jvm.org.apache.spark.mllib.api.python.PythonMLLibAPI()
+    with session(PEER_SETTINGS | KRYO) as spark:
+        helper, n = _jvm_helper(spark), int(side)
 
         def blocks(path: str) -> Any:
-            fields = spark.read.text(path).select(
-                F.split(F.translate("value", ",", "\t"), "\t").alias("f")
-            )
+            fields = spark.read.text(path).selectExpr("split(replace(value, '\\t', ','), ',') f")
             cells = fields.selectExpr("bigint(f[0]) - 1", "bigint(f[1]) - 1", "double(f[2])")
-            return CoordinateMatrix(
-                helper.createCoordinateMatrix(cells._jdf, int(side), int(side))
-            ).toBlockMatrix()
+            entries = CoordinateMatrix(helper.createCoordinateMatrix(cells._jdf, n, n))
+            return entries.toBlockMatrix().cache()
 
         product = blocks(left).multiply(blocks(right)).toCoordinateMatrix()
         entries = helper.getMatrixEntries(product._java_matrix_wrapper._java_model)
@@ -113,32 +126,35 @@ def mllib_text_product(left: str, right: str, out: str, side: str) -> None:
 
 def mllib_cached_product(side: str) -> None:
     """Random rows are made in the JVM: handing the operands over from Python takes minutes."""
+    import numpy as np
+    from pyspark.ml.functions import array_to_vector
     from pyspark.mllib.linalg.distributed import IndexedRowMatrix
+    from pyspark.mllib.util import MLUtils
 
-    with spark_session("mllib") as spark:
-        jvm: Any = spark.sparkContext._jvm
-        helper, n = jvm.org.apache.spark.mllib.api.python.PythonMLLibAPI(), int(side)
+    with session(PEER_SETTINGS | KRYO) as spark:
+        helper, n = _jvm_helper(spark), int(side)
 
-        def blocks(seed: int) -> Any:
-            from pyspark.ml.functions import array_to_vector
-            from pyspark.mllib.util import MLUtils
-
-            values = f"transform(sequence(1, {n}), j -> xxhash64(id, j, {seed}) / 1e19d) as v"
-            rows = (
-                spark.range(n, numPartitions=4)
-                .selectExpr("id", values)
-                .select("id", array_to_vector("v").alias("v"))
-            )
-            rows = MLUtils.convertVectorColumnsFromML(rows)
-            matrix = IndexedRowMatrix(helper.createIndexedRowMatrix(rows._jdf, n, n)).toBlockMatrix(
-                n // 2, n // 2
-            )
+        def computed(matrix: Any) -> Any:
             matrix.cache()._java_matrix_wrapper._java_model.blocks().count()
             return matrix
 
+        def blocks(seed: int) -> Any:
+            values = f"transform(sequence(1, {n}), j -> 1 + xxhash64(id, j, {seed}) / 1e19d) v"
+            arrays = spark.range(n, numPartitions=4).selectExpr("id", values)
+            vectors = arrays.select("id", array_to_vector("v").alias("v"))
+            rows = MLUtils.convertVectorColumnsFromML(vectors)._jdf
+            matrix = IndexedRowMatrix(helper.createIndexedRowMatrix(rows, n, n))
+            return computed(matrix.toBlockMatrix(n // 2, n // 2))
+
+        def column_sums(matrix: Any) -> np.ndarray:
+            rows = matrix.toIndexedRowMatrix().toRowMatrix()
+            return n * rows.computeColumnSummaryStatistics().mean()
+
         a, b = blocks(0), blocks(1)
         with timed("multiply"):
-            a.multiply(b)._java_matrix_wrapper._java_model.blocks().count()
+            product = computed(a.multiply(b))
+        expected = column_sums(a) @ column_sums(b.transpose())
+        facts["error"] = float(abs(column_sums(product).sum() / expected - 1))
 
 
 def mapmath_cached_product(side: str) -> None:
@@ -150,19 +166,22 @@ def mapmath_cached_product(side: str) -> None:
     from mapmath.runtime.cluster import resources
     from mapmath.runtime.counters import Counters
     from mapmath.runtime.scoped import persisted
+    from mapmath.runtime.session import spark_session
 
-    arrays = [dense_values(int(side), seed) for seed in (0, 1)]
+    a, b = (dense_values(int(side), seed) for seed in (0, 1))
     with spark_session("mapmath") as spark, ExitStack() as scope:
-        operands = [from_array(spark, array, base=0) for array in arrays]
-        operands = [
-            replace(it, tiles=persisted(it.tiles.map(lambda t: t), scope)) for it in operands
-        ]
-        operands = [replace(it, known=it.census) for it in operands]
+
+        def cached(array: Any) -> Any:
+            matrix = from_array(spark, array, base=0)
+            matrix = replace(matrix, tiles=persisted(matrix.tiles, scope))
+            return replace(matrix, known=matrix.census)  # as a reader leaves it
+
+        left, right = cached(a), cached(b)
         with timed("multiply"):
-            product = Product(*operands, Options(), resources(spark))
+            product = Product(left, right, Options(), resources(spark))
             tiles = product.run(Counters(spark.sparkContext), scope).tiles
             total = tiles.map(lambda tile: float(tile.values.sum())).sum()
-    facts["error"] = abs(total / (arrays[0].sum(axis=0) @ arrays[1].sum(axis=1)) - 1)
+    facts["error"] = abs(total / (a.sum(axis=0) @ b.sum(axis=1)) - 1)
 
 
 def numpy_product(side: str) -> None:
@@ -174,7 +193,7 @@ def numpy_product(side: str) -> None:
 
 
 def sql_product(left: str, right: str, out: str) -> None:
-    with spark_session("sql", conf=SHUFFLE) as spark:
+    with session(PEER_SETTINGS) as spark:
         query = (
             "select a.row, b.col, sum(a.value * b.value) as value "
             "from {a} a join {b} b on a.col = b.row group by a.row, b.col"
@@ -183,8 +202,5 @@ def sql_product(left: str, right: str, out: str) -> None:
 
 
 if __name__ == "__main__":
-    if sys.argv[1].startswith("mllib"):  # each task has a core; more threads only contend
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        sys.unraisablehook = lambda _: None  # its wrappers outlive the JVM, and complain
     globals()[sys.argv[1]](*sys.argv[2:])
     print(json.dumps(facts))

@@ -10,10 +10,8 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
 import shutil
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -25,6 +23,7 @@ import pyarrow.parquet as pq
 import scipy.sparse as sp
 
 import data
+from race import WORK, peak_mib
 
 TASK_MEMORY = "96m"
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -33,21 +32,14 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def run(out: Path, command: str, *inputs: Path, options: str = "") -> tuple[dict, float, float]:
     """The summary, and the peaks of any worker and of the driver's Python, in MiB."""
     shutil.rmtree(out, ignore_errors=True)
-    words = [
-        command,
-        *inputs,
-        out,
-        "-q",
-        f"--conf=spark.mapmath.taskMemory={TASK_MEMORY}",
-        *options.split(),
-    ]
+    options += f" -q --conf spark.mapmath.taskMemory={TASK_MEMORY}"
+    words = [command, *inputs, out, *options.split()]
     driver, peaks = psutil.Popen([sys.executable, "-m", "mapmath", *words]), {}
     while driver.poll() is None:
-        with suppress(psutil.Error, OSError, TypeError):  # processes come and go
+        with suppress(psutil.Error):  # processes come and go
             for process in driver, *driver.children(recursive=True):
                 if process.name().startswith("python"):
-                    status = Path(f"/proc/{process.pid}/status").read_text()
-                    peaks[process.pid] = int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
+                    peaks[process.pid] = max(peaks.get(process.pid, 0), peak_mib(process.pid))
         time.sleep(0.1)
     own = peaks.pop(driver.pid)
     return json.loads((out / "_summary.json").read_text()), max(peaks.values()), own
@@ -57,12 +49,8 @@ def dense(work: Path, scale: int) -> Path:
     def write(to: Path) -> None:
         values = data.dense_values(side, 0)
         lists = pa.FixedSizeListArray.from_arrays(values.ravel(), side)
-        pq.write_table(
-            pa.table({"row": np.arange(side), "values": lists}),
-            to,
-            row_group_size=256,
-            use_dictionary=False,
-        )
+        table = pa.table({"row": np.arange(side), "values": lists})
+        pq.write_table(table, to, row_group_size=256, use_dictionary=False)
 
     side = round(2000 * scale**0.5)
     return data.made(work / f"vectors-{side}.parquet", write)
@@ -86,9 +74,7 @@ def skewed(work: Path, scale: int) -> Path:
 if __name__ == "__main__":
     cases = {case.__name__: case for case in (dense, sparse, skewed)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--work", type=Path, default=Path(tempfile.gettempdir(), "mapmath-benchmarks")
-    )
+    parser.add_argument("--work", type=Path, default=WORK)
     parser.add_argument("--only", nargs="+", choices=[*cases, "kmeans"], default=[*cases, "kmeans"])
     work, only = vars(parser.parse_args()).values()
     work.mkdir(exist_ok=True)
@@ -107,10 +93,8 @@ if __name__ == "__main__":
             out, "matmul", path, path, options="--top 10" * (name == "sparse")
         )
         plan = summary["plan"]
-        planned, how = (
-            plan["peak_task_bytes"] / 2**20,
-            "{} {} × {} × {}".format(plan["strategy"], *plan["grid"]),
-        )
+        planned = plan["peak_task_bytes"] / 2**20
+        how = "{} {} × {} × {}".format(plan["strategy"], *plan["grid"])
         within &= worker - idle <= planned
         figures = " | ".join(f"{figure:.0f}" for figure in (planned, worker - idle, driver))
         print(f"| {name}, {plan['left']['entries']:,} entries | {how} | {figures} |", flush=True)

@@ -6,245 +6,173 @@ python benchmarks/speed.py [--runs 3] [--only CASE ...] [--work FOLDER] [--chart
 from __future__ import annotations
 
 import argparse
-import json
-import shutil
-import statistics
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pyarrow.csv
-import pyarrow.parquet as pq
-import scipy.sparse as sp
-from sklearn.metrics import pairwise_distances_argmin_min
 
 import data
-from chart import draw
+import oracles
+from race import OUT, WORK, Run, mapmath, race, script
+from tables import Growth, Versus, draw, markdown
 
-HERE = Path(__file__).parent
-EXAMPLES = HERE.parent / "examples"
-Run = dict[str, Any]
-
-
-class Bench:
-    def __init__(self, work: Path, runs: int) -> None:
-        self.work, self.runs, self.out = work, runs, work / "out"
-        self.rows: list[dict[str, Any]] = []
-        self.start = self.median(lambda: self.contestant("bare"))["process"]
-
-    def _process(self, *command: object) -> tuple[float, str]:
-        shutil.rmtree(self.out, ignore_errors=True)
-        started = time.perf_counter()
-        done = subprocess.run(
-            [sys.executable, *map(str, command)], stdout=subprocess.PIPE, check=True
-        )
-        return time.perf_counter() - started, done.stdout.decode()
-
-    def contestant(self, *arguments: object) -> Run:
-        seconds, printed = self._process(HERE / "contestants.py", *arguments)
-        return {"process": seconds, **json.loads(printed.splitlines()[-1])}
-
-    def mapmath(self, command: str, *inputs: Path, options: str = "") -> Run:
-        seconds, _ = self._process(
-            "-m", "mapmath", command, *inputs, self.out, "-q", *options.split()
-        )
-        summary = json.loads((self.out / "_summary.json").read_text())
-        phases = summary["seconds"]
-        fit = sum(phases.get(phase, 0) for phase in ("init", "iterate"))
-        return {**summary, **phases, "process": seconds, "fit": fit}
-
-    def median(self, run: Callable[[], Run], runs: int | None = None) -> Run:
-        """The last run's results, with each timing replaced by its median."""
-        results = [run() for _ in range(runs or self.runs)]
-        timings = [key for key, value in results[-1].items() if isinstance(value, float)]
-        return results[-1] | {key: statistics.median(it[key] for it in results) for key in timings}
-
-    def report(self, work: str, ours: float, peer: str, theirs: float, note: str = "") -> None:
-        self.rows.append({"work": work, "ours": ours, "peer": peer, "theirs": theirs})
-        print(
-            f"| {work} | {ours:.1f} | {peer} | {theirs:.1f} | {theirs / ours:.2f} | {note} |",
-            flush=True,
-        )
-
-    def centers(self) -> np.ndarray:
-        return np.loadtxt(self.out / "centers.tsv")
+EXAMPLES = Path(__file__).parents[1] / "examples"
+BARE = script("bare")
+ONLY_CENTERS = "--no-labels --no-report"
+Rows = Iterator[Versus | Growth]
 
 
-def inertia(points: np.ndarray, centers: Any) -> float:
-    distances = pairwise_distances_argmin_min(points, np.asarray(centers, points.dtype))[1]
-    return float((distances.astype(float) ** 2).sum())
+def growth(work: str, tenth: Run, whole: Run, figure: str = "net") -> Growth:
+    return Growth(work, tenth[figure], whole[figure], tenth["driver"], whole["driver"])
 
 
-def lloyd(bench: Bench) -> None:
-    def ours(rows: int) -> Run:
-        path, start = data.points(bench.work, rows)
-        options = f"--centers {start} --max-iter 30 --tol 0 --no-labels --no-report"
-        return bench.median(lambda: bench.mapmath("kmeans", path, options=options))
-
-    path, start = data.points(bench.work, 2_000_000)
-    tenth, whole, centers = ours(200_000), ours(2_000_000), bench.centers()
-    sklearn = bench.median(lambda: bench.contestant("sklearn_kmeans", path, 100, start))
-    mllib = bench.median(lambda: bench.contestant("mllib_kmeans", path, 100, start))
-    np.testing.assert_allclose(centers, sklearn["centers"], atol=1e-9)
-    assert whole["iterations"] == sklearn["iterations"] == mllib["iterations"] == 30
-    bench.report("30 iterations, loop", whole["fit"], "MLlib", mllib["fit"], mllib["blas"])
-    bench.report(
-        "30 iterations, loop", whole["fit"], "scikit-learn", sklearn["fit"], "same centres"
-    )
-    bench.report("30 iterations, process", whole["process"], "MLlib", mllib["process"])
-    bench.report(
-        "30 iterations, net",
-        whole["process"] - bench.start,
-        "a tenth",
-        tenth["process"] - bench.start,
-    )
+def excess(points: np.ndarray, ours: Run, theirs: Run) -> str:
+    return f"inertia {oracles.inertia(points, theirs) / oracles.inertia(points, ours) - 1:+.2%}"
 
 
-def defaults(bench: Bench) -> None:
-    path, points = data.points(bench.work, 2_000_000)[0], data.blobs(2_000_000)
-    ours = bench.median(lambda: bench.mapmath("kmeans", path, options="-k 100"))
-    assert abs(inertia(points, bench.centers()) / ours["inertia"] - 1) < 1e-9
-    bare = bench.median(
-        lambda: bench.mapmath("kmeans", path, options="-k 100 --no-labels --no-report")
-    )
-    mllib = bench.median(lambda: bench.contestant("mllib_kmeans", path, 100))
-    sklearn = bench.median(lambda: bench.contestant("sklearn_kmeans", path, 100))
-    above = [
-        f"inertia {inertia(points, it['centers']) / ours['inertia'] - 1:+.2%}"
-        for it in (mllib, sklearn)
-    ]
-    bench.report("defaults, process", bare["process"], "MLlib", mllib["process"], above[0])
-    bench.report(
-        "defaults, process with labels and report",
-        ours["process"],
-        "MLlib",
-        mllib["process"],
-        "MLlib writes nothing",
-    )
-    bench.report("defaults, seeding + loop", bare["fit"], "scikit-learn", sklearn["fit"], above[1])
-    bench.report("writing labels and report", ours["write"], "reading", ours["read"])
+def lloyd(work: Path, rounds: int) -> Rows:
+    (few, few_start), (path, start) = data.points(work, 200_000), data.points(work, 2_000_000)
+    options = f"--max-iter 30 --tol 0 {ONLY_CENTERS} --centers"
+    _, tenth, ours, mllib, sklearn = race(
+        work,
+        rounds,
+        bare=BARE,
+        tenth=mapmath("kmeans", few, options=f"{options} {few_start}"),
+        ours=mapmath("kmeans", path, options=f"{options} {start}"),
+        mllib=script("mllib_kmeans", path, 100, start),
+        sklearn=script("sklearn_kmeans", path, 100, start),
+    ).values()
+    np.testing.assert_allclose(oracles.centers(ours), oracles.centers(sklearn), atol=1e-9)
+    oracles.inertia(data.blobs(200_000), tenth)
+    assert ours["iterations"] == sklearn["iterations"] == mllib["iterations"] == 30
+    yield Versus("30 iterations, loop", ours["fit"], "MLlib", mllib["fit"])
+    yield Versus("30 iterations, loop", ours["fit"], "scikit-learn", sklearn["fit"], "same centres")
+    yield Versus("30 iterations, process", ours["process"], "MLlib", mllib["process"])
+    yield growth("30 iterations", tenth, ours)
 
 
-def embeddings(bench: Bench) -> None:
-    path, points = data.embeddings(bench.work, 200_000), data.embedding_values(200_000)
-    ours = bench.median(
-        lambda: bench.mapmath("kmeans", path, options="-k 1000 --no-labels --no-report")
-    )
-    best = inertia(points, bench.centers())
-    assert abs(best / ours["inertia"] - 1) < 1e-4
-    faiss = bench.median(lambda: bench.contestant("faiss_kmeans", path, 1000))
-    mllib = bench.median(lambda: bench.contestant("mllib_kmeans", path, 1000), runs=1)
-    above = [f"inertia {inertia(points, it['centers']) / best - 1:+.2%}" for it in (mllib, faiss)]
-    bench.report(
-        "embeddings, process", ours["process"], "MLlib", mllib["process"], f"{above[0]}; one run"
-    )
-    bench.report(
-        "embeddings, seeding + loop",
-        ours["fit"],
-        "faiss",
-        faiss["fit"],
-        f"{above[1]}; seeding {ours['init']:.0f} s",
-    )
+def defaults(work: Path, rounds: int) -> Rows:
+    few, path = data.points(work, 200_000)[0], data.points(work, 2_000_000)[0]
+    _, tenth, ours, unlabelled, mllib, sklearn = race(
+        work,
+        rounds,
+        bare=BARE,
+        tenth=mapmath("kmeans", few, options="-k 100"),
+        ours=mapmath("kmeans", path, options="-k 100"),
+        unlabelled=mapmath("kmeans", path, options=f"-k 100 {ONLY_CENTERS}"),
+        mllib=script("mllib_kmeans", path, 100),
+        sklearn=script("sklearn_kmeans", path, 100),
+    ).values()
+    oracles.check_labels(data.blobs(200_000), tenth)
+    oracles.check_labels(points := data.blobs(2_000_000), ours)
+    theirs, above = mllib["process"], excess(points, unlabelled, mllib)
+    yield Versus("defaults, process", unlabelled["process"], "MLlib", theirs, above)
+    yield Versus("defaults, with labels and report", ours["process"], "MLlib", theirs)
+    above = excess(points, ours, sklearn)
+    yield Versus("defaults, seeding + loop", ours["fit"], "scikit-learn", sklearn["fit"], above)
+    yield Versus("writing labels and report", ours["write"], "reading the input", ours["read"])
+    yield growth("defaults", tenth, ours)
 
 
-def _check_text_product(out: Path, side: int) -> None:
-    options = pyarrow.csv.ReadOptions(column_names=["i", "j", "v"])
-    parts = (part.read_bytes().replace(b"\t", b",") for part in out.glob("part-*"))
-    cells = pyarrow.csv.read_csv(pyarrow.py_buffer(b"".join(parts)), options)
-    product = np.zeros((side, side))
-    product[cells["i"].to_numpy() - 1, cells["j"].to_numpy() - 1] = cells["v"].to_numpy()
-    np.testing.assert_allclose(
-        product, data.dense_values(side, 0) @ data.dense_values(side, 1), rtol=1e-12
-    )
+def embeddings(work: Path, rounds: int) -> Rows:
+    few, path = data.embeddings(work, 20_000), data.embeddings(work, 200_000)
+    _, tenth, ours, faiss = race(
+        work,
+        rounds,
+        bare=BARE,
+        tenth=mapmath("kmeans", few, options=f"-k 1000 {ONLY_CENTERS}"),
+        ours=mapmath("kmeans", path, options=f"-k 1000 {ONLY_CENTERS}"),
+        faiss=script("faiss_kmeans", path, 1000),
+    ).values()
+    (mllib,) = race(work, 1, mllib=script("mllib_kmeans", path, 1000)).values()  # many minutes
+    oracles.inertia(data.embedding_values(20_000), tenth)
+    points = data.embedding_values(200_000)
+    above = f"{excess(points, ours, mllib)}; one run"
+    yield Versus("embeddings, process", ours["process"], "MLlib", mllib["process"], above)
+    above = excess(points, ours, faiss)
+    yield Versus("embeddings, seeding + loop", ours["fit"], "faiss", faiss["fit"], above)
+    yield growth("embeddings", tenth, ours)
 
 
-def dense_text(bench: Bench) -> None:
-    nets = []
-    for side in 648, 2048:
-        paths = [data.dense_cells(bench.work, side, seed) for seed in (0, 1)]
-        nets.append(
-            bench.median(lambda paths=paths: bench.mapmath("matmul", *paths))["process"]
-            - bench.start
-        )
-        _check_text_product(bench.out, side)
-    mllib = bench.median(lambda: bench.contestant("mllib_text_product", *paths, bench.out, 2048))
-    _check_text_product(bench.out, 2048)
-    bench.report("dense 2048², text, net", nets[1], "MLlib", mllib["process"] - bench.start)
-    bench.report("dense 2048², text, net", nets[1], "a tenth", nets[0])
+def dense_text(work: Path, rounds: int) -> Rows:
+    few, paths = ([data.dense_cells(work, side, seed) for seed in (0, 1)] for side in (648, 2048))
+    _, tenth, ours, mllib = race(
+        work,
+        rounds,
+        bare=BARE,
+        tenth=mapmath("matmul", *few),
+        ours=mapmath("matmul", *paths),
+        mllib=script("mllib_text_product", *paths, OUT, 2048),
+    ).values()
+    for run, side in (tenth, 648), (ours, 2048), (mllib, 2048):
+        oracles.check_dense_product(run["out"], side)
+    yield Versus("dense 2048², text, net", ours["net"], "MLlib", mllib["net"])
+    yield growth("dense, text", tenth, ours)
 
 
-def dense_cached(bench: Bench) -> None:
-    ours, mllib, numpy = (
-        bench.median(lambda name=name: bench.contestant(name, 6144))
-        for name in ("mapmath_cached_product", "mllib_cached_product", "numpy_product")
-    )
-    assert ours["error"] < 1e-12
-    bench.report("dense 6144², cached", ours["multiply"], "MLlib", mllib["multiply"])
-    bench.report("dense 6144², cached", ours["multiply"], "NumPy", numpy["multiply"])
+def dense_cached(work: Path, rounds: int) -> Rows:
+    tenth, ours, mllib, numpy = race(
+        work,
+        rounds,
+        tenth=script("mapmath_cached_product", 2852),  # of the multiplications
+        ours=script("mapmath_cached_product", 6144),
+        mllib=script("mllib_cached_product", 6144),
+        numpy=script("numpy_product", 6144),
+    ).values()
+    assert max(run["error"] for run in (tenth, ours, mllib)) < 1e-12
+    yield Versus("dense 6144², cached", ours["multiply"], "MLlib", mllib["multiply"])
+    yield Versus("dense 6144², cached", ours["multiply"], "NumPy", numpy["multiply"])
+    yield Growth("dense, cached", tenth["multiply"], ours["multiply"])
 
 
-def _check_sparse_product(out: Path, side: int) -> None:
-    cells = pq.read_table(out)
-    row, col, value = (cells[name].to_numpy() for name in ("row", "col", "value"))
-    a, b, probe = (
-        data.sparse_values(side, 0),
-        data.sparse_values(side, 1),
-        np.random.default_rng(0).random(side),
-    )
-    np.testing.assert_allclose(
-        sp.coo_array((value, (row, col)), a.shape) @ probe, a @ (b @ probe), rtol=1e-12
-    )
+def sparse(work: Path, rounds: int) -> Rows:
+    sides = 50_000, 500_000
+    few, paths = ([data.sparse_cells(work, side, seed) for seed in (0, 1)] for side in sides)
+    _, tenth, ours, sql = race(
+        work,
+        rounds,
+        bare=BARE,
+        tenth=mapmath("matmul", *few),
+        ours=mapmath("matmul", *paths),
+        sql=script("sql_product", *paths, OUT),
+    ).values()
+    for run, side in (tenth, 50_000), (ours, 500_000), (sql, 500_000):
+        oracles.check_sparse_product(run["out"], side)
+    yield Versus("sparse 500,000², net", ours["net"], "Spark SQL", sql["net"])
+    yield growth("sparse", tenth, ours)
 
 
-def sparse(bench: Bench) -> None:
-    nets = []
-    for side in 50_000, 500_000:
-        paths = [data.sparse_cells(bench.work, side, seed) for seed in (0, 1)]
-        nets.append(
-            bench.median(lambda paths=paths: bench.mapmath("matmul", *paths))["process"]
-            - bench.start
-        )
-        _check_sparse_product(bench.out, side)
-    sql = bench.median(lambda: bench.contestant("sql_product", *paths, bench.out))
-    _check_sparse_product(bench.out, 500_000)
-    bench.report("sparse 500,000², net", nets[1], "Spark SQL", sql["process"] - bench.start)
-    bench.report("sparse 500,000², net", nets[1], "a tenth", nets[0])
-
-
-def examples(bench: Bench) -> None:
-    kmeans = bench.median(lambda: bench.mapmath("kmeans", EXAMPLES / "points.tsv", options="-k 3"))
+def examples(work: Path, rounds: int) -> Rows:
+    bare, kmeans, matmul = race(
+        work,
+        rounds,
+        bare=BARE,
+        kmeans=mapmath("kmeans", EXAMPLES / "points.tsv", options="-k 3"),
+        matmul=mapmath("matmul", EXAMPLES / "M_1_2", EXAMPLES / "N_2_3"),
+    ).values()
     assert kmeans["sizes"] == [4, 3, 3]
-    matmul = bench.median(lambda: bench.mapmath("matmul", EXAMPLES / "M_1_2", EXAMPLES / "N_2_3"))
-    assert (bench.out / "part-00000").read_text().split()[1::2] == ["1", "6", "11"]
-    bench.report("example kmeans, process", kmeans["process"], "a bare start", bench.start)
-    bench.report("example matmul, process", matmul["process"], "a bare start", bench.start)
+    assert (matmul["out"] / "part-00000").read_text().split()[1::2] == ["1", "6", "11"]
+    yield Versus("example kmeans, process", kmeans["process"], "a bare start", bare["process"])
+    yield Versus("example matmul, process", matmul["process"], "a bare start", bare["process"])
 
 
-CASES = {
-    case.__name__: case
-    for case in (examples, lloyd, defaults, dense_text, dense_cached, sparse, embeddings)
-}
+CASES = lloyd, defaults, dense_text, dense_cached, sparse, examples, embeddings
 
 if __name__ == "__main__":
+    cases = {case.__name__: case for case in CASES}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("--only", nargs="+", choices=CASES, default=CASES)
-    parser.add_argument(
-        "--work", type=Path, default=Path(tempfile.gettempdir(), "mapmath-benchmarks")
-    )
+    parser.add_argument("--only", nargs="+", choices=cases, default=cases)
+    parser.add_argument("--work", type=Path, default=WORK)
     parser.add_argument("--chart", type=Path)
     arguments = parser.parse_args()
     arguments.work.mkdir(exist_ok=True)
-    bench = Bench(arguments.work, arguments.runs)
-    print(
-        "| work | mapmath, s | against | s | ratio | note |\n| --- | --: | --- | --: | --: | --- |"
-    )
-    for name in arguments.only:
-        CASES[name](bench)
+    rows: list[Versus | Growth] = []
+    try:
+        for name in arguments.only:
+            print(name, flush=True)
+            rows += cases[name](arguments.work, arguments.runs)
+    finally:  # an hour's figures outlive a failure or a Ctrl-C
+        print(markdown(rows))
     if arguments.chart:
-        draw(bench.rows, arguments.chart)
+        draw(rows, arguments.chart)

@@ -35,23 +35,15 @@ def cut(tile: Tile, row_bounds: Bounds, col_bounds: Bounds) -> Iterator[tuple[in
         if tile.is_dense:
             for c in np.flatnonzero(np.diff(col_edges)).tolist():
                 cols = slice(col_edges[c], col_edges[c + 1])
-                yield (
-                    r,
-                    c,
-                    Tile(tile.rows[rows], tile.cols[cols], tile.values[rows, cols], tile.repeated),
-                )
+                keys = tile.rows[rows], tile.cols[cols]
+                yield r, c, Tile(*keys, tile.values[rows, cols], tile.repeated)
             continue
         i, j, values = Tile(tile.rows[rows], tile.cols, tile.values[rows]).codes()
         for c, chosen in _by_band(col_band, j):
             (row_at, new_i), (col_at, new_j) = factorize(i[chosen]), factorize(j[chosen])
             keys = tile.rows[rows][row_at], tile.cols[col_at]
-            yield (
-                r,
-                c,
-                replace(
-                    Tile.in_row_order(*keys, new_i, new_j, values[chosen]), repeated=tile.repeated
-                ),
-            )
+            piece = Tile.in_row_order(*keys, new_i, new_j, values[chosen])
+            yield r, c, replace(piece, repeated=tile.repeated)
 
 
 def _edges(keys: np.ndarray, bounds: Bounds) -> np.ndarray:
@@ -79,14 +71,14 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
     """
     if len(tiles) == 1:
         return tiles[0]
+    if stacked := _stacked(tiles):
+        return stacked
     (rows, row_at), (cols, col_at) = unite([t.rows for t in tiles]), unite([t.cols for t in tiles])
     area, entries = len(rows) * len(cols), sum(tile.data.size for tile in tiles)
     if entries == area or (overlapping and entries > area and all(t.is_dense for t in tiles)):
         dtype = np.result_type(*{tile.data.dtype for tile in tiles})
-        values, listed = (
-            np.zeros((len(rows), len(cols)), dtype),
-            np.zeros((len(rows), len(cols)), bool),
-        )
+        values = np.zeros((len(rows), len(cols)), dtype)
+        listed = np.zeros(values.shape, bool)
         for tile, i, j in zip(tiles, row_at, col_at, strict=True):
             where, data = _region(tile, i, j)
             values[where] += data
@@ -102,6 +94,18 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
     data = np.concatenate([tile.data.ravel() for tile in tiles])
     merged = Tile.from_codes(rows, cols, all_i, all_j, data, check=not overlapping)
     return replace(merged, repeated=_first_repeated([*tiles, merged]))
+
+
+def _stacked(tiles: Sequence[Tile]) -> Tile | None:
+    """The merge as one copy, where each dense tile has the same columns and rows of its own."""
+    cols = tiles[0].cols
+    if not all(t.is_dense and t.data.size and np.array_equal(t.cols, cols) for t in tiles):
+        return None
+    tiles = sorted(tiles, key=lambda tile: tile.rows[0])
+    if any(above.rows[-1] >= below.rows[0] for above, below in itertools.pairwise(tiles)):
+        return None
+    rows = np.concatenate([tile.rows for tile in tiles])
+    return Tile(rows, cols, np.vstack([tile.values for tile in tiles]), _first_repeated(tiles))
 
 
 def _region(tile: Tile, i: np.ndarray, j: np.ndarray) -> tuple[Any, np.ndarray]:
