@@ -161,6 +161,8 @@ def mapmath_cached_product(side: str) -> None:
     from dataclasses import replace
 
     from data import dense_values
+    from mapmath.blocks.census import take_census
+    from mapmath.blocks.matrix import band_count, regroup
     from mapmath.formats.rows import from_array
     from mapmath.matmul.product import Options, Product
     from mapmath.runtime.cluster import resources
@@ -172,9 +174,11 @@ def mapmath_cached_product(side: str) -> None:
     with spark_session("mapmath") as spark, ExitStack() as scope:
 
         def cached(array: Any) -> Any:
+            """As a reader leaves it: in bands of rows, counted, and cut off from the array."""
             matrix = from_array(spark, array, base=0)
-            matrix = replace(matrix, tiles=persisted(matrix.tiles, scope))
-            return replace(matrix, known=matrix.census)  # as a reader leaves it
+            bounds = matrix.census.rows.bounds(band_count(array.nbytes, resources(spark)))
+            tiles = persisted(regroup(matrix.tiles, bounds), scope)
+            return replace(matrix, tiles=tiles, known=take_census(tiles))
 
         left, right = cached(a), cached(b)
         with timed("multiply"):

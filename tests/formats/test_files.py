@@ -3,8 +3,16 @@
 import bz2
 import gzip
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
+
+from mapmath.formats.dialect import TextOptions
+from mapmath.formats.features import choose_features
+from mapmath.formats.points import PointReader, open_table, read_points
+from mapmath.runtime.inputs import find_input
 
 TABLE = "name;x\r\nZoë;0,5\r\nb;1,5\r\nc;10\r\n"
 LABELLED = "name;x;cluster;distance\r\nZoë;0,5;0;0,5\r\nb;1,5;0;0,5\r\nc;10;1;0\r\n"
@@ -140,3 +148,12 @@ def test_hive_columns_of_text_are_carried(kmeans, write, tmp_path):
 def test_a_first_part_with_only_a_header(kmeans, write):
     write("in/a.csv", ["x,y"])
     assert kmeans(write("in/b.csv", ["x,y", "5,6"]).parent, "-k 1").centers.tolist() == [[5, 6]]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_vectors_are_cached_in_their_own_precision(spark, tmp_path, dtype):
+    pq.write_table(pa.table({"v": [*np.eye(3, dtype=dtype)]}), path := tmp_path / "v.parquet")
+    table = open_table(spark, find_input(spark, str(path), None), TextOptions())
+    with read_points(PointReader(table, choose_features(table)), None) as (points, _):
+        found = points.map_reduce(lambda blocks: {b.values.dtype.type for b in blocks}, set.union)
+    assert found == {dtype}

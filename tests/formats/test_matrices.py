@@ -209,3 +209,15 @@ def test_an_empty_result_invents_no_keys(matmul):
     columns = "--left-columns 1,2,3 --right-columns 1,2,3"
     empty = matmul(["a,b,1"], ["c,d,1"], f"{columns} --top 1").out
     assert matmul(empty, empty, "--keep-zeros").lines() == []
+
+
+def test_parquet_results_hold_the_widest_integers_for_spark_and_arrow(spark, matmul, tmp_path):
+    """Their differences, which are what the file stores, overflow 64 bits."""
+    wide = [-(2**63) + 1, 2**63 - 1, 0, -1, 2**62]
+    left, right = tmp_path / "left.parquet", tmp_path / "right.parquet"
+    pq.write_table(pa.table({"row": wide, "col": [1] * 5, "value": wide[::-1]}), left)
+    pq.write_table(pa.table({"row": [1] * 5, "col": wide, "value": [1] * 5}), right)
+    out = matmul(left, right, "--left-columns row,col,value --right-columns row,col,value").out
+    expected = {(i, j, v) for i, v in zip(wide, wide[::-1], strict=True) for j in wide}
+    assert {tuple(cell.values()) for cell in pq.read_table(out).to_pylist()} == expected
+    assert {tuple(cell) for cell in spark.read.parquet(str(out)).collect()} == expected

@@ -112,9 +112,8 @@ def session(
     import pyspark.sql  # noqa: F401  (two threads must not import its circular modules at once)
 
     modules = "pandas", *needed_later  # mapInArrow asks for pandas
-    (
-        importing := threading.Thread(target=lambda: [*map(import_module, modules)], daemon=True)
-    ).start()
+    importing = threading.Thread(target=lambda: [*map(import_module, modules)], daemon=True)
+    importing.start()
     settings, handler = common.settings(), signal.getsignal(signal.SIGINT)
     with Terminal(common.quiet) as terminal:
         terminal.begin("Starting Spark")

@@ -90,9 +90,7 @@ class Terminal(Progress):
             with suppress(Exception):  # the phase, the job or the session may have just ended
                 jobs = filter(None, map(tracker.getJobInfo, tracker.getActiveJobsIds()))
                 stages = [s for job in jobs for s in map(tracker.getStageInfo, job.stageIds) if s]
-                done, total = (
-                    sum(s.numCompletedTasks for s in stages),
-                    sum(s.numTasks for s in stages),
-                )
+                done = sum(stage.numCompletedTasks for stage in stages)
+                total = sum(stage.numTasks for stage in stages)
                 if done and not self._stepped:
                     self._bar.update(self._task, total=total + 0.01, completed=done)

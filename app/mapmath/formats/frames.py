@@ -38,19 +38,11 @@ class FrameTable(Table):
         names = [f"c{i}" for i in range(len(frame.columns))]
         self._frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *names)
         if casts:
-            sql = (
-                casts.get(old, "{}").format(new)
-                for old, new in zip(frame.columns, names, strict=True)
-            )
-            self._frame = self._frame.selectExpr("file", "start", *sql).toDF(
-                "file", "start", *names
-            )
-        self.spark, self.source, self.fields = (
-            frame.sparkSession,
-            source,
-            self._frame.schema.fields[2:],
-        )
-        self.fields = [copy.copy(field) for field in self.fields]
+            renamed = zip(frame.columns, names, strict=True)
+            sql = (f"{casts.get(old, '{}').format(new)} as {new}" for old, new in renamed)
+            self._frame = self._frame.selectExpr("file", "start", *sql)
+        self.spark, self.source = frame.sparkSession, source
+        self.fields = [copy.copy(field) for field in self._frame.schema.fields[2:]]
         for field, name in zip(self.fields, frame.columns, strict=True):
             field.name = name
         hive = source.files[0].partition if source else {}
@@ -87,11 +79,8 @@ class FrameTable(Table):
         from pyspark.sql import functions as F
 
         field: StructField = self.fields[index]
-        column, kind, type_name = (
-            self._frame[f"c{index}"],
-            self.columns[index].kind,
-            field.dataType.typeName(),
-        )
+        column, kind = self._frame[f"c{index}"], self.columns[index].kind
+        type_name = field.dataType.typeName()
         if want.kind in ("key", "text"):
             return column.cast("long" if kind == "integer" and want.kind == "key" else "string")
         if want.kind == "vector" and kind == "vector":

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from mapmath.formats.axes import stored_axes
 from mapmath.formats.cells import Layout
@@ -11,9 +10,6 @@ from mapmath.formats.frames import FrameTable
 from mapmath.formats.operand import Spec
 from mapmath.formats.table import Column, Table, listing
 from mapmath.runtime.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 
 def cell_layout(

@@ -33,10 +33,8 @@ class Assignment:
     def reordered(self, order: np.ndarray) -> Assignment:
         """The same assignment, with cluster `order[i]` now called i."""
         names = np.argsort(order).astype(np.int32)
-        labels, tally = (
-            [names[old] for old in self.labels],
-            Tally(*(sums[order] for sums in vars(self.tally).values())),
-        )
+        labels = [names[old] for old in self.labels]
+        tally = Tally(*(sums[order] for sums in vars(self.tally).values()))
         return Assignment(self.centers[order], labels, self.margins, tally, self.peaks[:, order], 0)
 
 

@@ -45,12 +45,15 @@ class Finder:
         with np.errstate(over="ignore", invalid="ignore"):  # float32 overflows: NaN, so in doubt
             labels, margins = self._screen(points, self._coarse, guess)
             doubt = np.flatnonzero(~(margins > 0))
-            for precision in ("_fine",) if guess is None else ("_coarse", "_fine"):
-                if len(doubt):
-                    labels[doubt], margins[doubt] = self._screen(
-                        points[doubt], getattr(self, precision)
-                    )
-                    doubt = doubt[~(margins[doubt] > 0)]
+
+            def screen_again(weights: np.ndarray) -> np.ndarray:
+                labels[doubt], margins[doubt] = self._screen(points[doubt], weights)
+                return doubt[~(margins[doubt] > 0)]
+
+            if len(doubt) and guess is not None:  # the guess may just be wrong
+                doubt = screen_again(self._coarse)
+            if len(doubt):
+                doubt = screen_again(self._fine)
         if len(doubt):
             labels[doubt], margins[doubt] = self._settle(points[doubt]), 0
         return labels, margins

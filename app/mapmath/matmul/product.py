@@ -79,24 +79,13 @@ class Product:
 
     def run(self, counters: Counters, scope: ExitStack) -> Tiled:
         """Its tiles are lazy, and can be computed while `scope` lasts."""
-        plan, left, right = self.plan, self.left, self.right
-        whole_rows = bool(plan.reducers) or plan.whole_rows
-        return Tiled(
-            self._tiles(counters, scope),
-            *result_axes(left, right),
-            self.integer,
-            self.full,
-            whole_rows,
-        )
+        tiles, axes = self._tiles(counters, scope), result_axes(self.left, self.right)
+        whole_rows = bool(self.plan.reducers) or self.plan.whole_rows
+        return Tiled(tiles, *axes, self.integer, self.full, whole_rows)
 
     def _tiles(self, counters: Counters, scope: ExitStack) -> RDD[Tile]:
-        plan, left, right, kernel, prune = (
-            self.plan,
-            self.left,
-            self.right,
-            self._kernel,
-            self.pruning,
-        )
+        plan, left, right = self.plan, self.left, self.right
+        kernel, prune = self._kernel, self.pruning
         bands = left.census.rows.bounds(plan.reducers) if plan.reducers else None
         if plan.strategy == "cells":
             tiles = cells.multiply(left, right, self.integer, counters, scope)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -15,6 +15,12 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _JOB_GROUP = "spark.jobGroup.id"
+
+
+def quietly(action: Callable[[], object]) -> None:
+    """For tidying up: the JVM may be gone, and then the first error is the news."""
+    with suppress(Exception):
+        action()
 
 
 def private_session(spark: SparkSession, settings: dict[str, Any]) -> SparkSession:
@@ -39,19 +45,14 @@ def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
     try:
         yield variable
     finally:
-        with suppress(Exception):  # the JVM may be gone, and then the first error is the news
-            variable.destroy()
+        quietly(variable.destroy)
 
 
 def persisted(rdd: RDD[T], scope: ExitStack) -> RDD[T]:
     """Cached until the scope ends. After that it is computed from its lineage again."""
     from pyspark import StorageLevel
 
-    def release() -> None:
-        with suppress(Exception):
-            rdd.unpersist(blocking=True)
-
-    scope.callback(release)
+    scope.callback(quietly, lambda: rdd.unpersist(blocking=True))
     return rdd.persist(StorageLevel.MEMORY_AND_DISK)
 
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mapmath.runtime.cluster import is_local
 from mapmath.runtime.errors import InputError, SetupError, explain
 from mapmath.runtime.launch import conf_folder, launch
-from mapmath.runtime.scoped import private_session
+from mapmath.runtime.scoped import private_session, quietly
 from mapmath.runtime.shipping import DAEMON
 
 if TYPE_CHECKING:
@@ -78,20 +79,27 @@ def spark_session(
         try:
             spark = SparkSession(SparkContext(conf=settings))
         except Exception as error:
-            fault = (
-                InputError if re.search("Master URL|IllegalArg|Format", str(error)) else SetupError
-            )
-            raise fault(str(explain(str(error)))) from None
+            mistyped = re.search("Master URL|IllegalArg|Format", str(error))
+            raise (InputError if mistyped else SetupError)(str(explain(str(error)))) from None
         try:
             yield spark
         finally:
-            with suppress(Exception):  # a signal to spark-submit ends the JVM first
-                spark.stop()
+            _stop(spark)
     finally:
         if gateway:
             gateway.proc.stdin.close()  # the JVM's cue to clean up and exit
             gateway.proc.wait()
             SparkContext._gateway = SparkContext._jvm = None
+
+
+def _stop(spark: SparkSession) -> None:
+    """PySpark would wait a second for its accumulator server; that now ends while the JVM does."""
+    sc: Any = spark.sparkContext
+    server, sc._accumulatorServer = sc._accumulatorServer, None
+    quietly(spark.stop)  # a signal to spark-submit ends the JVM first
+    if server:
+        server.handle_error = lambda *_: None  # the JVM hangs up on it
+        threading.Thread(target=quietly, args=[server.shutdown]).start()
 
 
 def _borrowed(

@@ -5,14 +5,13 @@ from __future__ import annotations
 import threading
 import weakref
 import zipfile
-from collections.abc import Callable
-from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mapmath.runtime.cluster import is_local
 from mapmath.runtime.errors import SetupError
+from mapmath.runtime.scoped import quietly
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -35,7 +34,8 @@ def prepare(spark: SparkSession) -> None:
     installed = sc.parallelize([0], 1).map(lambda _: find_spec("mapmath") is not None)
     if sc.getConf().get("spark.python.daemon.module") == DAEMON:
         # It has the package. The job only starts it, while the driver looks at the input.
-        threading.Thread(target=_quietly, args=[installed.collect], daemon=True).start()
+        # Whatever is wrong, the first real job will say so.
+        threading.Thread(target=quietly, args=[installed.collect], daemon=True).start()
     elif not (is_local(str(sc.master)) and installed.collect()[0]):
         package = Path(__file__).parents[1]
         archive = Path(sc._temp_dir, "mapmath-package.zip")  # Spark removes that folder
@@ -45,8 +45,3 @@ def prepare(spark: SparkSession) -> None:
                     zipped.write(file, file.relative_to(package.parent))
             sc.addPyFile(str(archive))
     _prepared.add(sc)
-
-
-def _quietly(action: Callable[[], object]) -> None:
-    with suppress(Exception):  # whatever is wrong, the first real job will say so
-        action()
