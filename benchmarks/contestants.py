@@ -196,13 +196,17 @@ def numpy_product(side: str) -> None:
         a @ b
 
 
-def sql_product(left: str, right: str, out: str) -> None:
+def sql_product(left: str, right: str, out: str, hinted: str = "") -> None:
+    """`hinted` follows mapmath's plan: whole rows of one side, and the other broadcast."""
     with session(PEER_SETTINGS) as spark:
+        a, b = spark.read.parquet(left), spark.read.parquet(right)
+        if hinted:
+            a, b = a.repartition(64, "row"), b.hint("broadcast")
         query = (
             "select a.row, b.col, sum(a.value * b.value) as value "
             "from {a} a join {b} b on a.col = b.row group by a.row, b.col"
         )
-        spark.sql(query, a=spark.read.parquet(left), b=spark.read.parquet(right)).write.parquet(out)
+        spark.sql(query, a=a, b=b).write.parquet(out)
 
 
 if __name__ == "__main__":

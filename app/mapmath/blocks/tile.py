@@ -100,11 +100,9 @@ class Tile:
         return rows, take(self.cols, self.values.indices), self.values.data
 
     def row_counts(self) -> np.ndarray:
-        return (
-            np.full(len(self.rows), len(self.cols))
-            if self.is_dense
-            else np.diff(self.values.indptr)
-        )
+        if self.is_dense:
+            return np.full(len(self.rows), len(self.cols))
+        return np.diff(self.values.indptr)
 
     def col_counts(self) -> np.ndarray:
         if self.is_dense:

@@ -114,32 +114,27 @@ def matmul(
         from mapmath.pipelines.matmul import MatmulJob, Side, explain_matmul, run_matmul
 
         files, bases = common.files(), _bases(index_base)
-        both: Any = (
-            _value(duplicates),
-            _value(dtype) == "float64",
-            files.text,
-            files.allowance,
-            partitions,
-        )
-        left_spec, right_spec = (
-            Spec(
-                _value(own or format),
-                names(columns),
-                _shape(shape, side),
-                base,
-                tag,
-                *both,
+
+        def spec(side: str, own: Any, columns: Any, shape: Any, base: Any, tag: Any) -> Spec:
+            return Spec(
+                format=_value(own or format),
+                columns=names(columns),
+                shape=_shape(shape, side),
+                base=base,
+                tag=tag,
+                duplicates=_value(duplicates),
+                floats=_value(dtype) == "float64",
+                text=files.text,
+                allowance=files.allowance,
+                partitions=partitions,
                 side=side,
-            )  # type: ignore[misc]
-            for side, own, columns, shape, base, tag in (
-                ("left", left_format, left_columns, left_shape, bases[0], left_tag),
-                ("right", right_format, right_columns, right_shape, bases[-1], right_tag),
             )
-        )
-        options = Options(
-            strategy.value, _value(dtype), normalize, Pruning(no_diagonal, threshold, top)
-        )
+
+        left_spec = spec("left", left_format, left_columns, left_shape, bases[0], left_tag)
+        right_spec = spec("right", right_format, right_columns, right_shape, bases[-1], right_tag)
         sides = Side(left, left_spec, transpose_left), Side(right, right_spec, transpose_right)
+        pruning = Pruning(no_diagonal, threshold, top)
+        options = Options(strategy.value, _value(dtype), normalize, pruning)
         job = MatmulJob(*sides, files, options, _value(to), keep_zeros)
         with session(common, "matmul") as (spark, terminal):
             summary = (explain_matmul if explain else run_matmul)(spark, job, terminal)

@@ -114,11 +114,8 @@ def settle_axes(
             raise InputError(
                 f"The vectors have {vector} values, and the shape says {claims.shape[1]}."
             )
-        axes.append(
-            Axis.positions(
-                vector, claims.stored[1].base if claims.stored else 0 if keyed else first
-            )
-        )
+        own_base = claims.stored[1].base if claims.stored else 0 if keyed else first
+        axes.append(Axis.positions(vector, own_base))
     return axes[0], axes[1]
 
 

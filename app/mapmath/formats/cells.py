@@ -70,13 +70,11 @@ class _Cells:
         if self.suspect:
             found = np.ones(len(rows.at), bool)
             for axis in range(len(self.layout.keys)):
-                found &= mask(
-                    pc.equal(rows.values[axis].cast(pa.string()), str(self.suspect[axis]))
-                )
-            reason = (
-                f"the cell {self.suspect} is listed more than once. Pass --duplicates sum to add"
-            )
-            rows.reject(found, lambda _: f"{reason} them up", fatal=True)
+                keys = rows.values[axis].cast(pa.string())
+                found &= mask(pc.equal(keys, str(self.suspect[axis])))
+            reason = f"the cell {self.suspect} is listed more than once"
+            remedy = "Pass --duplicates sum to add them up"
+            rows.reject(found, lambda _: f"{reason}. {remedy}", fatal=True)
 
     def _to_index(self, rows: Rows, axis: int) -> None:
         rows.values[axis] = index = rows.values[axis][:, 0]

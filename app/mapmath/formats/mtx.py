@@ -42,10 +42,8 @@ class Banner:
     @classmethod
     def parse(cls, head: Head) -> Banner:
         first = next(line for line in head.lines if line.strip())
-        if not (found := _BANNER.fullmatch(first.lower())) or found.group(1, 2) == (
-            "array",
-            "pattern",
-        ):
+        found = _BANNER.fullmatch(first.lower())
+        if not found or found.group(1, 2) == ("array", "pattern"):
             raise InputError(
                 f"{head.file}, line 1: {quoted(first)} is not a Matrix Market banner such as "
                 "'%%MatrixMarket matrix coordinate real general'."

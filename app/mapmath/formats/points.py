@@ -137,10 +137,8 @@ def read_points(
         if not ledger.rows:
             raise InputError(f"{table} is empty: it has no rows of data.")
         d, row_values = reader.features.dimensions, max(1, stored // ledger.rows)
-        yield (
-            Points(shelf, Places(ledger.first_row), ledger.rows, d, row_values, reader.sparse),
-            ledger,
-        )
+        places = Places(ledger.first_row)
+        yield Points(shelf, places, ledger.rows, d, row_values, reader.sparse), ledger
     finally:
         with suppress(Exception):  # Spark removes the files in the end, whatever happens here
             shelf.close()
@@ -152,9 +150,8 @@ def _more_tasks(table: Table, has: int, asked: int | None) -> int | None:
     if table.source is None:
         return wanted if has < wanted else None
     worth_it = asked or table.source.size > 4 << 20
-    return (
-        wanted if worth_it and not table.splittable and len(table.source.files) < wanted else None
-    )
+    too_few = not table.splittable and len(table.source.files) < wanted
+    return wanted if worth_it and too_few else None
 
 
 def _deal(index: int, paths: Iterable[str], tasks: int) -> Iterator[tuple[int, Block]]:

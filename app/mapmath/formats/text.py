@@ -57,9 +57,8 @@ class TextTable(Table):
     ) -> TextTable:
         head = read_head(source, options.encoding, is_noise)
         dialect, columns = sniff(head, options)
-        if sum(not is_noise(line) for line in head.lines) == 1 and not any(
-            c.numeric for c in columns
-        ):
+        lone_line = sum(not is_noise(line) for line in head.lines) == 1
+        if lone_line and not any(column.numeric for column in columns):
             raise InputError(f"{source} is empty: it has a header, and no rows of data.")
         if source.is_labels and dialect.header is None:
             columns[-2:] = Column("cluster", "integer"), Column("distance", "float")

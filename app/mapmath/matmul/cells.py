@@ -59,8 +59,7 @@ def _count(group: tuple[Key, Any]) -> dict[str, int]:
 
 
 def _cells(tile: Tile) -> Iterator[Cell]:
-    i, j, values = tile.codes()
-    return zip(tile.rows[i].tolist(), tile.cols[j].tolist(), values.tolist(), strict=True)
+    return zip(*(column.tolist() for column in tile.cells()), strict=True)
 
 
 def _tiles(sums: Iterable[tuple[Key, Any]], integer: bool) -> Iterator[Tile]:

@@ -112,14 +112,8 @@ class Problem:
     @property
     def T(self) -> Problem:
         sides, digits = (self.right.T, self.left.T), (self.right_digits, self.left_digits)
-        return Problem(
-            *sides,
-            (self.shape[1], self.shape[0]),
-            self.terms,
-            self.inner_counts[:, ::-1],
-            None,
-            *digits,
-        )
+        shape = self.shape[1], self.shape[0]
+        return Problem(*sides, shape, self.terms, self.inner_counts[:, ::-1], None, *digits)
 
     def inner_shares(self, bands: int) -> tuple[float, float]:
         cuts = even_cuts(self.inner_counts.sum(axis=1), bands)
@@ -139,9 +133,8 @@ class Problem:
 
     @cached_property
     def _entry_bytes(self) -> int:
-        return (8 if self.left.dense or self.right.by_blas else 12) * (
-            self.left_digits + self.right_digits - 1
-        )
+        planes = self.left_digits + self.right_digits - 1
+        return planes * (8 if self.left.dense or self.right.by_blas else 12)
 
     @cached_property
     def result_bytes(self) -> int:

@@ -107,7 +107,7 @@ def _counters(operands: dict[str, Operand], counters: Counters, product: Product
         "map_input_records_per_file": dict(by_file),
         "bad_rows": sum(it.scan.ledger.bad for it in operands.values() if it.scan),
     }
-    names = (
-        ("map_output_records", "reduce_input_groups") if product.plan.strategy == "cells" else ()
-    )
-    return counted | {name: counters.totals()[name] for name in names}
+    if product.plan.strategy == "cells":
+        for name in "map_output_records", "reduce_input_groups":
+            counted[name] = counters.totals()[name]
+    return counted

@@ -71,6 +71,5 @@ def _bytes(size: str) -> int:
     found = re.fullmatch(r"(\d+)([kmgt]?)(b?)", size.strip().lower())
     if not found:
         raise InputError(f"{size!r} is not a size. Write it like 512m or 2g.")
-    return (
-        int(found[1]) << {"": 0 if found[3] else 20, "k": 10, "m": 20, "g": 30, "t": 40}[found[2]]
-    )
+    shifts = {"": 0 if found[3] else 20, "k": 10, "m": 20, "g": 30, "t": 40}
+    return int(found[1]) << shifts[found[2]]
