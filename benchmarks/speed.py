@@ -6,6 +6,7 @@ python benchmarks/speed.py [--runs 3] [--only CASE ...] [--work FOLDER] [--chart
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -128,17 +129,19 @@ def dense_cached(work: Path, rounds: int) -> Rows:
 def sparse(work: Path, rounds: int) -> Rows:
     sides = 50_000, 500_000
     few, paths = ([data.sparse_cells(work, side, seed) for seed in (0, 1)] for side in sides)
-    _, tenth, ours, sql = race(
+    _, tenth, ours, sql, hinted = race(
         work,
         rounds,
         bare=BARE,
         tenth=mapmath("matmul", *few),
         ours=mapmath("matmul", *paths),
         sql=script("sql_product", *paths, OUT),
+        hinted=script("sql_product", *paths, OUT, "hinted"),
     ).values()
-    for run, side in (tenth, 50_000), (ours, 500_000), (sql, 500_000):
+    for run, side in (tenth, 50_000), (ours, 500_000), (sql, 500_000), (hinted, 500_000):
         oracles.check_sparse_product(run["out"], side)
     yield Versus("sparse 500,000², net", ours["net"], "Spark SQL", sql["net"])
+    yield Versus("sparse 500,000², net", ours["net"], "Spark SQL, hinted", hinted["net"])
     yield growth("sparse", tenth, ours)
 
 
@@ -170,8 +173,10 @@ if __name__ == "__main__":
     rows: list[Versus | Growth] = []
     try:
         for name in arguments.only:
-            print(name, flush=True)
-            rows += cases[name](arguments.work, arguments.runs)
+            print(name, file=sys.stderr)
+            for row in cases[name](arguments.work, arguments.runs):
+                print(row, file=sys.stderr)
+                rows.append(row)
     finally:  # an hour's figures outlive a failure or a Ctrl-C
         print(markdown(rows))
     if arguments.chart:
