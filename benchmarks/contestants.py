@@ -46,6 +46,13 @@ def session(settings: dict[str, str]) -> Any:
     return SparkSession.builder.master("local[*]").config(map=settings).getOrCreate()
 
 
+def mllib_session(settings: dict[str, str]) -> Any:
+    spark = session(PEER_SETTINGS | settings)
+    blas = spark.sparkContext._jvm.dev.ludovic.netlib.blas.BLAS.getInstance()
+    assert blas.getClass().getSimpleName() == "JNIBLAS", "install libopenblas0"
+    return spark
+
+
 def bare() -> None:
     """Spark's start with its own defaults, and a first Python job."""
     with session({}) as spark:
@@ -58,7 +65,7 @@ def mllib_kmeans(path: str, k: str, start: str = "") -> None:
     from pyspark.ml.feature import VectorAssembler
     from pyspark.ml.functions import array_to_vector
 
-    with session(PEER_SETTINGS) as spark:
+    with mllib_session({}) as spark:
         if path.endswith(".parquet"):
             frame = spark.read.parquet(path).select(array_to_vector("embedding").alias("features"))
         else:
@@ -70,8 +77,6 @@ def mllib_kmeans(path: str, k: str, start: str = "") -> None:
         fixed: Any = {"initMode": "random", "maxIter": 30, "tol": 0} if start else {}
         with timed("fit"):
             model = KMeans(k=int(k), solver="block", seed=0, **fixed).fit(frame)
-        blas = spark.sparkContext._jvm.dev.ludovic.netlib.blas.BLAS.getInstance()
-        assert blas.getClass().getSimpleName() == "JNIBLAS", "install libopenblas0"
         facts["iterations"] = model.summary.numIter
         facts["centers"] = [center.tolist() for center in model.clusterCenters()]
 
@@ -109,7 +114,7 @@ def mllib_text_product(left: str, right: str, out: str, side: str) -> None:
     from pyspark.mllib.linalg.distributed import CoordinateMatrix
     from pyspark.sql import DataFrame
 
-    with session(PEER_SETTINGS | KRYO) as spark:
+    with mllib_session(KRYO) as spark:
         helper, n = _jvm_helper(spark), int(side)
 
         def blocks(path: str) -> Any:
@@ -131,11 +136,11 @@ def mllib_cached_product(side: str) -> None:
     from pyspark.mllib.linalg.distributed import IndexedRowMatrix
     from pyspark.mllib.util import MLUtils
 
-    with session(PEER_SETTINGS | KRYO) as spark:
+    with mllib_session(KRYO) as spark:
         helper, n = _jvm_helper(spark), int(side)
 
         def computed(matrix: Any) -> Any:
-            matrix.cache()._java_matrix_wrapper._java_model.blocks().count()
+            matrix._java_matrix_wrapper._java_model.blocks().count()
             return matrix
 
         def blocks(seed: int) -> Any:
@@ -144,7 +149,7 @@ def mllib_cached_product(side: str) -> None:
             vectors = arrays.select("id", array_to_vector("v").alias("v"))
             rows = MLUtils.convertVectorColumnsFromML(vectors)._jdf
             matrix = IndexedRowMatrix(helper.createIndexedRowMatrix(rows, n, n))
-            return computed(matrix.toBlockMatrix(n // 2, n // 2))
+            return computed(matrix.toBlockMatrix(n // 2, n // 2).cache())
 
         def column_sums(matrix: Any) -> np.ndarray:
             rows = matrix.toIndexedRowMatrix().toRowMatrix()
@@ -154,11 +159,13 @@ def mllib_cached_product(side: str) -> None:
         with timed("multiply"):
             product = computed(a.multiply(b))
         expected = column_sums(a) @ column_sums(b.transpose())
-        facts["error"] = float(abs(column_sums(product).sum() / expected - 1))
+        np.testing.assert_allclose(column_sums(product).sum(), expected, rtol=1e-12)
 
 
 def mapmath_cached_product(side: str) -> None:
     from dataclasses import replace
+
+    import numpy as np
 
     from data import dense_values
     from mapmath.blocks.census import take_census
@@ -171,6 +178,7 @@ def mapmath_cached_product(side: str) -> None:
     from mapmath.runtime.session import spark_session
 
     a, b = (dense_values(int(side), seed) for seed in (0, 1))
+    u, v = np.random.default_rng(2).random((2, int(side)))
     with spark_session("mapmath") as spark, ExitStack() as scope:
 
         def cached(array: Any) -> Any:
@@ -184,8 +192,8 @@ def mapmath_cached_product(side: str) -> None:
         with timed("multiply"):
             product = Product(left, right, Options(), resources(spark))
             tiles = product.run(Counters(spark.sparkContext), scope).tiles
-            total = tiles.map(lambda tile: float(tile.values.sum())).sum()
-    facts["error"] = abs(total / (a.sum(axis=0) @ b.sum(axis=1)) - 1)
+            total = tiles.map(lambda tile: u[tile.rows] @ tile.values @ v[tile.cols]).sum()
+    np.testing.assert_allclose(total, (u @ a) @ (b @ v), rtol=1e-12)
 
 
 def numpy_product(side: str) -> None:
@@ -206,7 +214,7 @@ def sql_product(left: str, right: str, out: str, hinted: str = "") -> None:
             "select a.row, b.col, sum(a.value * b.value) as value "
             "from {a} a join {b} b on a.col = b.row group by a.row, b.col"
         )
-        spark.sql(query, a=a, b=b).write.parquet(out)
+        spark.sql(query, a=a, b=b).write.parquet(out, compression="none")  # as mapmath does
 
 
 if __name__ == "__main__":

@@ -63,7 +63,8 @@ def mapmath(command: str, *inputs: Path, options: str = "") -> Contestant:
         run, _ = _python("-m", "mapmath", command, *inputs, out, "-q", *options.split())
         summary = json.loads((out / "_summary.json").read_text())
         phases = {name: float(seconds) for name, seconds in summary["seconds"].items()}
-        return summary | phases | run | {"fit": phases.get("init", 0) + phases.get("iterate", 0)}
+        fit = sum(phases.get(name, 0.0) for name in ("init", "iterate", "measure"))
+        return summary | phases | run | {"fit": fit}
 
     return start
 

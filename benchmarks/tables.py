@@ -37,9 +37,9 @@ class Growth(NamedTuple):
 
 
 _HEADINGS = {
-    Versus: "| work | mapmath, s | against | s | ratio | the peer's result |\n"
+    Versus: "| work | mapmath, s | against | s | ratio | note |\n"
     "| --- | --: | --- | --: | --: | --- |",
-    Growth: "| work | a tenth, s | whole, s | driver at a tenth, MiB | whole, MiB |\n"
+    Growth: "| work | a tenth, s | whole, s | driver's Python at a tenth, MiB | whole, MiB |\n"
     "| --- | --: | --: | --: | --: |",
 }
 
