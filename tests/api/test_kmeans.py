@@ -88,9 +88,8 @@ def test_wide_sparse_vectors_stay_exact(spark):
     )
     model = KMeans(k=3, tol=0).fit(frame)
     squared = squared_distances(points, np.array(model.clusterCenters()))
-    assert [row.prediction for row in model.transform(frame).collect()] == squared.argmin(
-        axis=1
-    ).tolist()
+    predicted = [row.prediction for row in model.transform(frame).collect()]
+    assert predicted == squared.argmin(axis=1).tolist()
     assert model.summary.clusterSizes == [20, 20, 20]
     assert model.summary.trainingCost == pytest.approx(squared.min(axis=1).sum())
 

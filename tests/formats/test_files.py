@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from chispa import assert_df_equality
+from pyspark.ml.linalg import Vectors
 
 from mapmath.formats.dialect import TextOptions
 from mapmath.formats.features import choose_features
+from mapmath.formats.frames import FrameTable
 from mapmath.formats.points import PointReader, open_table, read_points
 from mapmath.runtime.inputs import find_input
 
@@ -157,3 +159,13 @@ def test_vectors_are_cached_in_their_own_precision(spark, tmp_path, dtype):
     with read_points(PointReader(table, choose_features(table)), None) as (points, _):
         found = points.map_reduce(lambda blocks: {b.values.dtype.type for b in blocks}, set.union)
     assert found == {dtype}
+
+
+@pytest.mark.parametrize("mostly_sparse", [True, False])
+def test_an_odd_first_vector_does_not_decide_how_all_are_kept(spark, mostly_sparse):
+    thin, full = Vectors.sparse(2000, {7: 1.0}), Vectors.dense(np.ones(2000))
+    first, usual = (full, thin) if mostly_sparse else (thin, full)
+    table = FrameTable(spark.createDataFrame([(first,)] + [(usual,)] * 50, ["features"]))
+    with read_points(PointReader(table, choose_features(table)), None) as (points, _):
+        stored = points.map_reduce(lambda blocks: sum(b.values.size for b in blocks), int.__add__)
+    assert stored == (2000 + 50 if mostly_sparse else 51 * 2000)

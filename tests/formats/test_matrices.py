@@ -26,6 +26,7 @@ CELLS = [(1, 1, 1), (1, 2, 2), (2, 2, 4)]
         ([], "M,{},{},{}", {}),
         ([], "L,{},{}\t{}", {}),
         ([], "{} {} {} A", {}),
+        ([], "{}\t{}\t{}", {"format": "cells", "sep": "tab"}),
         (["N,9,9,9"], "M,{},{},{}", {"tag": "M"}),
         ([], "{},{},{}", {"format": "cells"}),
         ([], "{},{} {}", {"format": "cells"}),
@@ -221,3 +222,8 @@ def test_parquet_results_hold_the_widest_integers_for_spark_and_arrow(spark, mat
     expected = {(i, j, v) for i, v in zip(wide, wide[::-1], strict=True) for j in wide}
     assert {tuple(cell.values()) for cell in pq.read_table(out).to_pylist()} == expected
     assert {tuple(cell) for cell in spark.read.parquet(str(out)).collect()} == expected
+
+
+def test_the_library_offers_no_option_that_it_lacks(spark, write):
+    with pytest.raises(InputError, match=r"1 of 3 rows cannot be read\. Correct it\.$"):
+        Matrix.read(spark, write("a.txt", ["1,1\t2", "1,2\tx", "2,2\t3"]))

@@ -94,10 +94,8 @@ class KMeans(
                 table, columns, table.find(weight, "weightCol") if weight else None
             )
             settings.check(features.dimensions)
-            with read_points(PointReader(table, features, settings.cosine), None) as (
-                points,
-                ledger,
-            ):
+            reader = PointReader(table, features, settings.cosine)
+            with read_points(reader, None) as (points, ledger):
                 given = None if centers is None else np.array(centers)
                 model, facts = fit(points, settings, given, progress)
         summary = {**features.to_summary(table), **facts, "counters": ledger.counters()}

@@ -52,11 +52,9 @@ class Common:
         from mapmath.formats.ledger import Allowance
         from mapmath.pipelines.common import Files
 
-        sep = {"tab": "\t", "\\t": "\t", "space": " ", "blanks": " "}.get(self.sep or "", self.sep)
-        text = TextOptions(sep, self.decimal, self.header, self.encoding)
-        return Files(
-            self.output, self.overwrite, text, Allowance.parse(self.max_bad_rows), self.partitions
-        )
+        text = TextOptions(self.sep, self.decimal, self.header, self.encoding)
+        allowance = Allowance.parse(self.max_bad_rows)
+        return Files(self.output, self.overwrite, text, allowance, self.partitions)
 
     def settings(self) -> dict[str, str]:
         pairs = [setting.partition("=") for setting in self.conf or []]

@@ -13,6 +13,7 @@ BLANKS = " "  # as a separator: any run of spaces and tabs
 COMMENT = r"^[ \t]*#"
 NOT_COMMENT = r"^#(N/A|DIV/0!|VALUE!|REF!|NUM!|NAME\?|[,;])"
 EMPTY = r'^[\s,;|"\x1a]*$'
+_SEP_NAMES = {"tab": "\t", "\\t": "\t", "space": BLANKS, "blanks": BLANKS}
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class TextOptions:
     encoding: str = "utf-8"
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "sep", _SEP_NAMES.get(self.sep or "", self.sep))
         if self.sep is not None and not re.fullmatch(r"[\t -!#-/:-@\[-`{-~\x01]", self.sep):
             raise InputError(f"--sep takes one punctuation mark, 'tab' or ' ', not {self.sep!r}.")
         if self.decimal not in (None, ".", ","):

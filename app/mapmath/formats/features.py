@@ -93,7 +93,7 @@ def features_at(
     if isinstance(table, FrameTable) and any(table.columns[i].kind == "vector" for i in chosen):
         if len(chosen) > 1:
             raise InputError("The features are number columns or one vector column, not both.")
-        vector = table.first_vector(chosen[0])
+        vector = table.vector_layout(chosen[0])
         if not 0 < vector.size <= limits.COLUMNS:
             raise LimitError(
                 f"{table} has vectors of size {vector.size:,}, not 1 to {limits.COLUMNS:,}."

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
     from pyspark.sql.types import DataType, StructField
 
+_HEAD_ROWS = 1000
 _FIXED = {"long", "integer", "double", "float"}
 _WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
 
@@ -48,13 +49,17 @@ class FrameTable(Table):
         hive = source.files[0].partition if source else {}
         self.columns = [Column(f.name, _kind(f.dataType), f.name in hive) for f in self.fields]
 
-    def first_vector(self, column: int) -> vectors.Layout:
-        """The layout of the first vector in a column, to which the others are held."""
-        values = self._frame.select(self._wanted(Want("vector", [column]), column).alias("v"))
-        first = values.where("v is not null").first()
-        if first is None:
+    def vector_layout(self, column: int) -> vectors.Layout:
+        """The first vector's size, to which the others are held, and how full the first are."""
+        wanted = self._wanted(Want("vector", [column]), column).alias("v")
+        present = self._frame.select(wanted).where("v is not null")
+        if (first := present.first()) is None:
             raise InputError(f"{self} has no value in column {quoted(self.columns[column].name)}.")
-        return vectors.Layout.of(first[0])
+        layout = vectors.Layout.of(first[0])
+        if isinstance(first[0], list) or layout.size <= vectors.NARROW:
+            return layout
+        counts = [row[0] for row in present.selectExpr("size(v.values)").take(_HEAD_ROWS)]
+        return layout._replace(stored=sum(counts) // len(counts))
 
     def scan(
         self, wants: Sequence[Want], most_rows: int = 1 << 30, carried: Sequence[int] = ()

@@ -49,7 +49,7 @@ def _chosen(table: Table, spec: Spec) -> Layout:
         raise InputError(f"{option} takes ROW,COL[,VALUE] or ROW,VECTOR.")
     row, second, *value = (table.find(name, option) for name in spec.columns)
     if isinstance(table, FrameTable) and table.columns[second].kind == "vector" and not value:
-        return Layout(row, None, second, keyed=True, vector=table.first_vector(second).size)
+        return Layout(row, None, second, keyed=True, vector=table.vector_layout(second).size)
     return Layout(row, second, value[0] if value else None, keyed=True)
 
 
@@ -72,7 +72,7 @@ def _by_names(table: Table, spec: Spec) -> Layout | None:
             )
         return Layout(at["row"], at["col"], at.get("value"), keyed=keyed)
     if {"row", "values"} <= at.keys() and isinstance(table, FrameTable):
-        size = table.first_vector(at["values"]).size
+        size = table.vector_layout(at["values"]).size
         return Layout(at["row"], None, at["values"], keyed=keyed, vector=size)
     return None
 

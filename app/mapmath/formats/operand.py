@@ -43,7 +43,7 @@ class Spec:
     duplicates: str | None = None
     floats: bool = False  # read even integers as floats
     text: TextOptions = field(default_factory=TextOptions)
-    allowance: Allowance = field(default_factory=Allowance)
+    allowance: Allowance | None = None  # none where there is no option to give one
     partitions: int | None = None
     side: str = field(default="left", compare=False)  # to name options in messages
 

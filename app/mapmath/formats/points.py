@@ -51,9 +51,7 @@ class PointReader:
 
     @property
     def sparse(self) -> bool:
-        """Wide sparse vectors stay sparse; BLAS is faster on any others."""
-        vector = self.features.vector
-        return vector is not None and vector.size > 1024 and vector.size > 16 * vector.stored
+        return self.features.vector is not None and self.features.vector.sparse
 
     def scan(self, carried: Sequence[int] = ()) -> tuple[DataFrame, Decode]:
         """Rows whose two values are the points and their weights."""

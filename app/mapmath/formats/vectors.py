@@ -13,11 +13,17 @@ from mapmath.formats.table import Rows
 from mapmath.runtime.errors import counted
 
 PARTS = ["type", "size", "indices", "values"]  # of an ML vector; type 0 is sparse
+NARROW = 1024  # up to this size, BLAS on dense rows is the faster
 
 
 class Layout(NamedTuple):
     size: int
-    stored: int  # values that are listed
+    stored: int  # values that a vector lists
+
+    @property
+    def sparse(self) -> bool:
+        """Whether such vectors are best kept sparse."""
+        return self.size > NARROW and self.size > 16 * self.stored
 
     @classmethod
     def of(cls, vector: Any) -> Layout:
