@@ -91,14 +91,13 @@ def embeddings(work: Path, rounds: int) -> Rows:
         ours=mapmath("kmeans", path, options=f"-k 1000 {ONLY_CENTERS}"),
         faiss=script("faiss_kmeans", path, 1000),
     ).values()
-    (mllib,) = race(work, 1, mllib=script("mllib_kmeans", path, 1000)).values()  # many minutes
     oracles.inertia(data.embedding_values(20_000), tenth)
-    points = data.embedding_values(200_000)
-    above = f"{excess(points, ours, mllib)}; one run"
-    yield Versus("embeddings, process", ours["process"], "MLlib", mllib["process"], above)
-    above = excess(points, ours, faiss)
+    above = excess(points := data.embedding_values(200_000), ours, faiss)
     yield Versus("embeddings, seeding + loop", ours["fit"], "faiss", faiss["fit"], above)
     yield growth("embeddings", tenth, ours)
+    (mllib,) = race(work, 1, mllib=script("mllib_kmeans", path, 1000)).values()  # many minutes
+    above = f"{excess(points, ours, mllib)}; one run"
+    yield Versus("embeddings, process", ours["process"], "MLlib", mllib["process"], above)
 
 
 def dense_text(work: Path, rounds: int) -> Rows:
