@@ -30,7 +30,8 @@ def inertia(points: np.ndarray, run: Run) -> float:
 
 def check_labels(points: np.ndarray, run: Run) -> None:
     names = pyarrow.csv.ReadOptions(autogenerate_column_names=True)
-    tabs, parts = pyarrow.csv.ParseOptions("\t"), sorted(run["out"].glob("labels/part-*"))
+    tabs = pyarrow.csv.ParseOptions(delimiter="\t")
+    parts = sorted(run["out"].glob("labels/part-*"))
     labels = [pyarrow.csv.read_csv(part, names, tabs).columns[-2].to_numpy() for part in parts]
     expected = pairwise_distances_argmin(points, centers(run))
     np.testing.assert_array_equal(np.concatenate(labels), expected)
