@@ -114,10 +114,10 @@ def tile_bytes(resources: Resources) -> int:
 
 
 def band_count(nbytes: float, resources: Resources) -> int:
-    """Enough bands for tiles of the usual size, and for the cores if there is work for them."""
-    return max(
-        math.ceil(nbytes / tile_bytes(resources)), min(resources.cores, int(nbytes) >> 20), 1
-    )
+    """Enough bands for tiles of the usual size, and as many for each core if there is the work."""
+    least = math.ceil(nbytes / tile_bytes(resources))
+    even = math.ceil(least / resources.cores) * resources.cores
+    return max(least, min(even, int(nbytes) >> 20), 1)
 
 
 def regroup(tiles: RDD[Tile], row_bounds: Bounds, col_bounds: Bounds = NO_KEYS) -> RDD[Tile]:

@@ -87,6 +87,7 @@ def spark_session(
             _stop(spark)
     finally:
         if gateway:
+            gateway._gateway_client.is_connected = False  # else Py4J's finalizer logs a traceback
             gateway.proc.stdin.close()  # the JVM's cue to clean up and exit
             gateway.proc.wait()
             SparkContext._gateway = SparkContext._jvm = None
