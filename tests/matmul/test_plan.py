@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from mapmath.blocks.matrix import band_count
 from mapmath.matmul.plan import choose_plan
 from mapmath.matmul.sizes import Problem, Side
 from mapmath.runtime.cluster import Resources
@@ -99,3 +100,11 @@ def test_ten_times_the_data_fits_the_same_small_tasks(top):
         operand = side(entries // 10, entries // 10, entries)
         plan = choose_plan(problem(operand, operand, top=top), Resources(2, GIB, GIB // 100))
         assert plan.task_bytes <= GIB
+
+
+@pytest.mark.parametrize(
+    ("mib", "cores", "bands"),
+    [(0, 2, 1), (1, 2, 1), (20, 2, 2), (70, 2, 4), (290, 4, 12), (70, 1000, 70)],
+)
+def test_every_core_gets_as_many_bands_unless_they_would_be_tiny(mib, cores, bands):
+    assert band_count(mib << 20, replace(CLUSTER, cores=cores)) == bands

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mapmath.blocks.bands import cut, merge
+from mapmath.blocks.keys import NO_KEYS
 from mapmath.blocks.matrix import Axis, Tiled
 from mapmath.blocks.tile import Tile
 from mapmath.formats.dense import to_numpy
@@ -189,6 +190,18 @@ def test_dense_strips_merge_in_any_order(seed, m, n, interleaved):
     assert (merged.rows.tolist(), merged.values.tolist()) == ([*range(m)], array.tolist())
     assert merged.repeated is None
     assert merge([*strips, Tile(np.array([m - 1]), np.arange(n), array[-1:])]).repeated[0] == m - 1
+
+
+@given(seeds, st.integers(2, 12), st.integers(2, 12), densities, st.booleans())
+def test_sparse_strips_with_columns_of_their_own_merge(seed, m, n, density, text):
+    rng = np.random.default_rng(seed)
+    array = random_matrix(rng, (m, n), density)
+    array[0, 0] = array[-1, -1] = 1
+    tile = tile_of(array, True).with_text_keys(text, text)
+    tile = replace(tile, values=sp.csr_array(tile.values))
+    merged = merge([piece for *_, piece in cut(tile, tile.rows[1::2], NO_KEYS)][::-1])
+    assert [part.tolist() for part in merged.cells()] == [part.tolist() for part in tile.cells()]
+    assert merged.is_dense == array[array.any(axis=1)][:, array.any(axis=0)].all()
 
 
 @given(seeds, sizes, sizes, densities, st.sampled_from([1, 7]))

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from mapmath.blocks.keys import factorize, unite
 from mapmath.blocks.tile import Tile
@@ -97,15 +98,24 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
 
 
 def _stacked(tiles: Sequence[Tile]) -> Tile | None:
-    """The merge as one copy, where each dense tile has the same columns and rows of its own."""
-    cols = tiles[0].cols
-    if not all(t.is_dense and t.data.size and np.array_equal(t.cols, cols) for t in tiles):
+    """The merge with no sort, where each tile has a range of rows to itself."""
+    if not all(tile.data.size for tile in tiles):
         return None
     tiles = sorted(tiles, key=lambda tile: tile.rows[0])
     if any(above.rows[-1] >= below.rows[0] for above, below in itertools.pairwise(tiles)):
         return None
     rows = np.concatenate([tile.rows for tile in tiles])
-    return Tile(rows, cols, np.vstack([tile.values for tile in tiles]), _first_repeated(tiles))
+    cols, col_at = unite([tile.cols for tile in tiles])
+    full = sum(tile.data.size for tile in tiles) == len(rows) * len(cols)
+    if any(tile.is_dense != full for tile in tiles):
+        return None
+    if full:
+        return Tile(rows, cols, np.vstack([tile.values for tile in tiles]), _first_repeated(tiles))
+    widened = [
+        sp.csr_array((t.data, j[t.values.indices], t.values.indptr), (len(t.rows), len(cols)))
+        for t, j in zip(tiles, col_at, strict=True)
+    ]
+    return Tile(rows, cols, sp.csr_array(sp.vstack(widened)), _first_repeated(tiles))
 
 
 def _region(tile: Tile, i: np.ndarray, j: np.ndarray) -> tuple[Any, np.ndarray]:
