@@ -19,7 +19,7 @@ from mapmath.runtime.cluster import machine_memory
 # mapmath's own settings suit few, large records, and would slow the peers down.
 PEER_SETTINGS = {
     "spark.driver.memory": f"{machine_memory() >> 21}m",  # half
-    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages",
+    "spark.driver.extraJavaOptions": "-XX:+UseParallelGC -XX:+UseTransparentHugePages -Xmn512m",
     "spark.ui.enabled": "false",
     "spark.sql.shuffle.partitions": "16",  # the default, 200, is slower on a few cores
 }
@@ -206,7 +206,7 @@ def numpy_product(side: str) -> None:
 
 def sql_product(left: str, right: str, out: str, hinted: str = "") -> None:
     """`hinted` follows mapmath's plan: whole rows of one side, and the other broadcast."""
-    with session(PEER_SETTINGS) as spark:
+    with session(PEER_SETTINGS | {"spark.shuffle.compress": "false"}) as spark:
         a, b = spark.read.parquet(left), spark.read.parquet(right)
         if hinted:
             a, b = a.repartition(64, "row"), b.hint("broadcast")

@@ -22,6 +22,8 @@ _LOCAL_JVM = (
     "-XX:Tier4BackEdgeThreshold=400000 -XX:MetaspaceSize=256m -XX:InitialRAMPercentage=6 "
     "-XX:+UseTransparentHugePages"
 )
+# glibc would hand every freed tile back to the kernel, which then clears fresh pages for the next.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 _JAVA_OPTIONS = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS"}
 _GET_JAVA = (
     "Install it (apt install openjdk-17-jre-headless, or brew install openjdk@17) "
@@ -43,10 +45,9 @@ def launch(chosen: dict[str, str], verbose: bool) -> Any:
     master = given.get("spark.master", os.environ.get("MASTER", "local[*]"))
     if is_local(master) and "--master" not in os.environ.get("PYSPARK_SUBMIT_ARGS", ""):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-        if "spark.driver.memory" not in given and "SPARK_DRIVER_MEMORY" not in os.environ:
-            early.set("spark.driver.memory", f"{max(1024, machine_memory() >> 22)}m")  # a quarter
-        if not any("JavaOptions" in key for key in given) and not _JAVA_OPTIONS & {*os.environ}:
-            early.set("spark.driver.extraJavaOptions", _LOCAL_JVM)
+        early.setAll(list(local_jvm_settings(given).items()))
+        for name, value in _MALLOC.items():
+            os.environ.setdefault(name, value)
     with tempfile.TemporaryFile("w+", errors="replace") as log:
         sink = sys.__stderr__ if verbose else log
         try:
@@ -57,6 +58,20 @@ def launch(chosen: dict[str, str], verbose: bool) -> Any:
         except Exception:
             log.seek(0)
             raise _launch_failure(java, log.read()) from None
+
+
+def local_jvm_settings(given: dict[str, str]) -> dict[str, str]:
+    """The heap and the Java options, each unless the user has chosen."""
+    settings, options = {}, _LOCAL_JVM
+    sized = "spark.driver.memory" in given or "SPARK_DRIVER_MEMORY" in os.environ
+    if not sized and "driver-memory" not in os.environ.get("PYSPARK_SUBMIT_ARGS", ""):
+        heap = max(1024, machine_memory() >> 22)  # a quarter, in MiB
+        settings["spark.driver.memory"] = f"{heap}m"
+        # A small young generation is used over and over, where a large one touches fresh pages.
+        options += f" -Xmn{min(128 * (os.cpu_count() or 1), heap // 3)}m"
+    if not any("JavaOptions" in key for key in given) and not _JAVA_OPTIONS & {*os.environ}:
+        settings["spark.driver.extraJavaOptions"] = options
+    return settings
 
 
 def _launch_failure(java: str, log: str) -> SetupError:
