@@ -11,10 +11,10 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
-from mapmath.runtime.cluster import machine_memory
+from mapmath.spark.resources import machine_memory
 
 # mapmath's own settings suit few, large records, and would slow the peers down.
 PEER_SETTINGS = {
@@ -168,30 +168,28 @@ def mapmath_cached_product(side: str) -> None:
     import numpy as np
 
     from data import dense_values
-    from mapmath.blocks.census import take_census
-    from mapmath.blocks.matrix import band_count, regroup
-    from mapmath.formats.rows import from_array
+    from mapmath.data.matrix import band_count, repartition_by_range
+    from mapmath.data.stats import matrix_stats
+    from mapmath.io.matrix.arrays import from_array
     from mapmath.matmul.product import Options, Product
-    from mapmath.runtime.cluster import resources
-    from mapmath.runtime.counters import Counters
-    from mapmath.runtime.scoped import persisted
-    from mapmath.runtime.session import spark_session
+    from mapmath.spark.job import Job
+    from mapmath.spark.session import spark_session
 
     a, b = (dense_values(int(side), seed) for seed in (0, 1))
     u, v = np.random.default_rng(2).random((2, int(side)))
-    with spark_session("mapmath") as spark, ExitStack() as scope:
+    with spark_session("mapmath") as spark, Job(spark) as job:
 
         def cached(array: Any) -> Any:
             """As a reader leaves it: in bands of rows, counted, and cut off from the array."""
-            matrix = from_array(spark, array, base=0)
-            bounds = matrix.census.rows.bounds(band_count(array.nbytes, resources(spark)))
-            tiles = persisted(regroup(matrix.tiles, bounds), scope)
-            return replace(matrix, tiles=tiles, known=take_census(tiles))
+            matrix = from_array(job, array, base=0)
+            bounds = matrix.stats.rows.bounds(band_count(array.nbytes, job.resources))
+            tiles = job.persist(repartition_by_range(matrix.tiles, bounds))
+            return replace(matrix, tiles=tiles, known=matrix_stats(tiles))
 
         left, right = cached(a), cached(b)
         with timed("multiply"):
-            product = Product(left, right, Options(), resources(spark))
-            tiles = product.run(Counters(spark.sparkContext), scope).tiles
+            product = Product(job, left, right, Options())
+            tiles = product.run().tiles
             total = tiles.map(lambda tile: u[tile.rows] @ tile.values @ v[tile.cols]).sum()
     np.testing.assert_allclose(total, (u @ a) @ (b @ v), rtol=1e-12)
 

@@ -23,7 +23,7 @@ from sklearn import cluster
 from sklearn.metrics import pairwise_distances_argmin_min as nearest
 
 import mapmath
-from mapmath.runtime.session import spark_session
+from mapmath.spark.session import spark_session
 
 NAMES = "mapmath", "MLlib", "scikit-learn", "bkmeans"
 UNIFORM = (10_000, 2), (50_000, 2), (10_000, 8)

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from typer.testing import CliRunner
 
 from mapmath.cli.app import app
-from mapmath.runtime.session import spark_session
+from mapmath.spark.session import spark_session
 from support import Result
 
 settings.register_profile(

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mapmath.runtime.errors import InputError, LimitError, MapmathError, SetupError
+from mapmath.errors import InputError, LimitError, MapmathError, SetupError
 
 if TYPE_CHECKING:
     from mapmath.api.estimator import KMeans

@@ -1,7 +1,7 @@
 import pytest
 from compose import Cluster
 
-from mapmath.runtime.session import spark_session
+from mapmath.spark.session import spark_session
 
 
 @pytest.fixture(scope="session")

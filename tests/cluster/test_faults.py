@@ -10,11 +10,12 @@ import pytest
 import scipy.sparse as sp
 from compose import wait_for
 
+from mapmath.io.options import ReadOptions
 from mapmath.kmeans.fit import Settings
 from mapmath.pipelines.common import Files
-from mapmath.pipelines.kmeans import KMeansJob, run_kmeans
-from mapmath.runtime.cluster import executors
-from mapmath.runtime.progress import Progress
+from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
+from mapmath.progress import Progress
+from mapmath.spark.resources import executors
 from support import table
 
 pytestmark = pytest.mark.cluster
@@ -41,8 +42,8 @@ def lloyd(spark, tmp_path_factory):
     (home / "start").write_text("\n".join(table(points[:60] / 100)))
 
     def run(actions):
-        files = Files(str(home / "out"), overwrite=True, partitions=4)
-        job = KMeansJob(
+        files = Files(str(home / "out"), overwrite=True, read=ReadOptions(partitions=4))
+        job = KMeansCommand(
             str(home / "points"),
             files,
             Settings(range(0), tol=0),

@@ -14,8 +14,8 @@ from sklearn.cluster import KMeans
 
 from mapmath.kmeans.fit import Settings
 from mapmath.pipelines.common import Files
-from mapmath.pipelines.kmeans import KMeansJob, run_kmeans
-from mapmath.runtime.progress import Progress
+from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
+from mapmath.progress import Progress
 from support import ROOT, blobs, squared_distances, table
 
 PEOPLE = [
@@ -212,7 +212,7 @@ def test_an_interrupted_run_resumes_unless_something_changed(spark, write, tmp_p
     def run(watcher, max_iter=45):
         files, settings = Files(str(tmp_path / "out")), Settings(range(0), max_iter, tol=0)
         centers = str(write("centers", table(start)))
-        job = KMeansJob(str(path), files, settings, centers, labels=False, report=False)
+        job = KMeansCommand(str(path), files, settings, centers, labels=False, report=False)
         return run_kmeans(spark, job, watcher)
 
     with pytest.raises(KeyboardInterrupt):

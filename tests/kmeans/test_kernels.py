@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import silhouette_score
 
-from mapmath.blocks.points import Block
+from mapmath.data.points import Block
 from mapmath.kmeans.assignment import assign
 from mapmath.kmeans.kernel import Finder
 from mapmath.kmeans.sampling import merge_equal

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from mapmath.blocks.matrix import band_count
+from mapmath.data.matrix import band_count
+from mapmath.errors import LimitError
 from mapmath.matmul.plan import choose_plan
 from mapmath.matmul.sizes import Problem, Side
-from mapmath.runtime.cluster import Resources
-from mapmath.runtime.errors import LimitError
+from mapmath.spark.resources import Resources
 
 GIB = 1 << 30
 CLUSTER = Resources(cores=1000, task_memory=4 * GIB, driver_memory=2 * GIB)

@@ -1,6 +1,5 @@
 """Every strategy and every grid gives NumPy's product."""
 
-from contextlib import ExitStack
 from dataclasses import replace
 
 import numpy as np
@@ -9,19 +8,18 @@ import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mapmath.blocks.bands import cut, merge
-from mapmath.blocks.keys import NO_KEYS
-from mapmath.blocks.matrix import Axis, Tiled
-from mapmath.blocks.tile import Tile
-from mapmath.formats.dense import to_numpy
+from mapmath.data.bands import cut, merge
+from mapmath.data.keys import NO_KEYS
+from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.tile import Tile
+from mapmath.errors import InputError, TaskInputError, explained
+from mapmath.io.matrix.arrays import to_numpy
 from mapmath.matmul.integers import Digits
 from mapmath.matmul.kernel import Kernel
 from mapmath.matmul.plan import Plan
 from mapmath.matmul.product import Options, Product
 from mapmath.matmul.prune import Pruning
-from mapmath.runtime.cluster import Resources
-from mapmath.runtime.counters import Counters
-from mapmath.runtime.errors import InputError, TaskInputError, explained
+from mapmath.spark.job import Job
 
 seeds, sizes = st.integers(0, 2**32), st.integers(1, 12)
 densities = st.sampled_from([0.05, 0.3, 1.0])
@@ -68,15 +66,16 @@ def multiplied(spark, a, b, options, sparse=(False, False), plan=None, flipped=(
             piece for *_, piece in cut(tile_of(array, is_sparse), np.array([2, 7]), np.array([5]))
         ]
         axes = (Axis.positions(size, base=0) for size in array.shape)
-        matrix = Tiled(spark.sparkContext.parallelize(pieces, 2), *axes, array.dtype.kind == "i")
+        matrix = TiledMatrix(
+            spark.sparkContext.parallelize(pieces, 2), *axes, array.dtype.kind == "i"
+        )
         return matrix.T if flip else matrix
 
     left, right = map(tiled, (a, b), sparse, flipped)
-    product = Product(left, right, options, Resources(2, 1 << 30, 1 << 30))
-    if plan:
-        product.plan = plan
-    with ExitStack() as scope, explained():
-        return to_numpy(product.run(Counters(spark.sparkContext), scope))
+    with explained(), Job(spark) as job:
+        product = Product(job, left, right, options)
+        product.plan = plan or product.plan
+        return to_numpy(product.run())
 
 
 @pytest.mark.parametrize(

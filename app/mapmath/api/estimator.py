@@ -13,13 +13,13 @@ from pyspark.sql import DataFrame
 
 from mapmath.api.model import KMeansModel
 from mapmath.api.params import KMeansParams
-from mapmath.formats.features import features_at
-from mapmath.formats.frames import FrameTable
-from mapmath.formats.points import PointReader, read_points
+from mapmath.api.session import guest_job, require_dataframe
+from mapmath.errors import InputError
+from mapmath.io.points.read import PointSource, read_points
+from mapmath.io.table.features import features_at
+from mapmath.io.table.frame import FrameTable
 from mapmath.kmeans.fit import Settings, fit
-from mapmath.runtime.errors import InputError, explained
-from mapmath.runtime.progress import Progress
-from mapmath.runtime.shipping import prepare
+from mapmath.progress import Progress
 
 
 class KMeans(
@@ -86,19 +86,18 @@ class KMeans(
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         centers = self._given(self.initialCenters)
         settings, progress = self._settings(centers), Progress()
-        with explained():
-            prepare(dataset.sparkSession)
+        require_dataframe(dataset)
+        with guest_job(dataset.sparkSession) as job:
             table, weight = FrameTable(dataset), self._given(self.weightCol)
             columns = [table.find(name, "The features") for name in self._feature_names()]
             features = features_at(
                 table, columns, table.find(weight, "weightCol") if weight else None
             )
             settings.check(features.dimensions)
-            reader = PointReader(table, features, settings.cosine)
-            with read_points(reader, None) as (points, ledger):
-                given = None if centers is None else np.array(centers)
-                model, facts = fit(points, settings, given, progress)
-        summary = {**features.to_summary(table), **facts, "counters": ledger.counters()}
+            points, report = read_points(job, PointSource(table, features, settings.cosine))
+            given = None if centers is None else np.array(centers)
+            model, facts = fit(points, settings, given, progress)
+        summary = {**features.to_summary(table), **facts, "counters": report.counters()}
         summary["seconds"] = progress.timings("init", "iterate", "measure")
         fitted = self._copyValues(KMeansModel(model, summary, dataset))
         return fitted._set(k=settings.ks[0])

@@ -1,76 +1,72 @@
-"""A Matrix is an expression. Each way out evaluates it in a scope that leaves nothing cached."""
+"""A Matrix is an expression. Each way out evaluates it in a job that leaves nothing cached."""
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TypeAlias
 
-from mapmath.blocks.census import Census
-from mapmath.blocks.matrix import Tiled
-from mapmath.matmul.numbering import align
-from mapmath.matmul.product import Options, Product, result_axes
-from mapmath.runtime.cluster import resources
-from mapmath.runtime.counters import Counters
-from mapmath.runtime.scoped import persisted
-
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+from mapmath.data.matrix import TiledMatrix
+from mapmath.data.stats import MatrixStats
+from mapmath.matmul.align import align
+from mapmath.matmul.labels import may_meet_by_name
+from mapmath.matmul.product import Options, Product
+from mapmath.spark.job import Job
 
 # A node's `outline` is a matrix with its axes and type but no entries. Shapes are checked on it.
 
 
 class Leaf:
-    def __init__(self, tiled: Tiled) -> None:
+    def __init__(self, tiled: TiledMatrix) -> None:
         self.tiled = tiled
-        self.outline = replace(tiled, tiles=tiled.tiles.context.emptyRDD(), known=Census.empty())
+        self.outline = replace(
+            tiled, tiles=tiled.tiles.context.emptyRDD(), known=MatrixStats.empty()
+        )
 
 
 class Transposed:
     def __init__(self, inner: Node) -> None:
         self.inner = inner
-        self.outline: Tiled = inner.outline.T
+        self.outline: TiledMatrix = inner.outline.T
 
 
 class Times:
     def __init__(self, left: Node, right: Node, options: Options) -> None:
         self.left, self.right, self.options = left, right, options
-        a, b = align(left.outline, right.outline)
+        a, b = left.outline, right.outline
+        if options.align == "positions" or not may_meet_by_name(a.cols, b.rows):
+            a, b = align(a, b)  # labels are compared only when the product runs
         whole = a.integer and b.integer and not options.normalize
         integer = options.dtype == "int64" if options.dtype else whole
-        self.outline: Tiled = Tiled(a.tiles, *result_axes(a, b), integer, known=Census.empty())
+        full = a.full and b.full and not options.pruning
+        self.outline: TiledMatrix = TiledMatrix(
+            left.outline.tiles, a.rows, b.cols, integer, full, known=MatrixStats.empty()
+        )
 
 
 Node: TypeAlias = Leaf | Transposed | Times
 
 
 class Evaluation:
-    def __init__(self, spark: SparkSession, scope: ExitStack, lasting: bool) -> None:
-        """`lasting` tiles outlive the scope, so they cannot rest on a broadcast variable."""
-        self.counters = Counters(spark.sparkContext)
+    def __init__(self, job: Job, lasting: bool) -> None:
+        """`lasting` tiles outlive the job, so they cannot rest on a broadcast variable."""
+        self.job, self._lasting = job, lasting
         self.last_product: Product | None = None
-        self._resources, self._scope, self._lasting = resources(spark), scope, lasting
-        self._operands: dict[Node, Tiled] = {}
+        self._operands: dict[Node, TiledMatrix] = {}
 
-    def tiles(self, node: Node) -> Tiled:
+    def tiles(self, node: Node) -> TiledMatrix:
         if isinstance(node, Leaf):
             return node.tiled
         if isinstance(node, Transposed):
             return self._operand(node.inner).T
         options = replace(node.options, strategy="grid") if self._lasting else node.options
-        product = Product(
-            self._operand(node.left), self._operand(node.right), options, self._resources
-        )
-        self.last_product = product
-        return product.run(self.counters, self._scope)
+        left, right = self._operand(node.left), self._operand(node.right)
+        self.last_product = Product(self.job, left, right, options)
+        return self.last_product.run()
 
-    def _operand(self, node: Node) -> Tiled:
-        """A product that is used further is computed once, for its census and for that use."""
+    def _operand(self, node: Node) -> TiledMatrix:
+        """A product that is used further is computed once, for its statistics and for that use."""
         if node not in self._operands:
-            tiled = self.tiles(node)
-            self._operands[node] = self.cached(tiled) if isinstance(node, Times) else tiled
+            self._operands[node] = self.tiles(node)
+            if isinstance(node, Times):
+                self.job.persist(self._operands[node].tiles)
         return self._operands[node]
-
-    def cached(self, tiled: Tiled) -> Tiled:
-        persisted(tiled.tiles, self._scope)
-        return tiled

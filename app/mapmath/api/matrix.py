@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
 
 from mapmath.api.expression import Evaluation, Leaf, Node, Times, Transposed
-from mapmath.blocks.matrix import Tiled
-from mapmath.formats import dense
-from mapmath.formats.dialect import TextOptions
-from mapmath.formats.encode import to_frame
-from mapmath.formats.frames import FrameTable
-from mapmath.formats.matrices import read_matrix, read_table
-from mapmath.formats.operand import Spec
-from mapmath.formats.results import Target, write_matrix
-from mapmath.formats.rows import checked, from_array
+from mapmath.api.session import guest_job, require_dataframe
+from mapmath.data.matrix import TiledMatrix
+from mapmath.errors import InputError, explained, listing
+from mapmath.io.formats import read_matrix, write_matrix
+from mapmath.io.listing import find_input, matches
+from mapmath.io.matrix import arrays
+from mapmath.io.matrix.encode import to_frame
+from mapmath.io.matrix.operand import OperandOptions
+from mapmath.io.matrix.read import read_table
+from mapmath.io.matrix.write import WriteOptions
+from mapmath.io.options import ReadOptions
+from mapmath.io.output import open_output
+from mapmath.io.table.frame import FrameTable
 from mapmath.matmul.product import Options
 from mapmath.matmul.prune import Pruning
-from mapmath.runtime.errors import InputError, explained
-from mapmath.runtime.inputs import find_input, matches
-from mapmath.runtime.output import open_output
-from mapmath.runtime.paths import Path
-from mapmath.runtime.shipping import prepare
+from mapmath.spark.paths import Path
+from mapmath.spark.shuffle import written_out
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -40,10 +41,10 @@ class Matrix:
     __array_ufunc__ = None  # so that `array @ matrix` is a TypeError, not an array of objects
 
     def __init__(
-        self, spark: SparkSession, node: Node, target: Target, inputs: Sequence[Path] = ()
+        self, spark: SparkSession, node: Node, writing: WriteOptions, inputs: Sequence[Path] = ()
     ) -> None:
         """Not for users: see `read`, `from_dataframe`, `from_numpy` and `from_scipy`."""
-        self._spark, self._node, self._target, self._inputs = spark, node, target, inputs
+        self._spark, self._node, self._writing, self._inputs = spark, node, writing, inputs
 
     @classmethod
     def read(
@@ -52,24 +53,41 @@ class Matrix:
         path: str | PathLike[str],
         *,
         format: str | None = None,
-        columns: Sequence[str] = (),
+        columns: Sequence[str | int] = (),
+        features: Sequence[str | int] = (),
+        ignore: Sequence[str | int] = (),
         shape: tuple[int, int] | None = None,
         index_base: int | None = None,
         tag: str | None = None,
         duplicates: str | None = None,
+        dtype: Literal["float64", None] = None,
         sep: str | None = None,
         decimal: str | None = None,
         header: bool | None = None,
         encoding: str = "utf-8",
+        skip: int | None = None,
+        quotes: str | None = None,
     ) -> Matrix:
         """Any operand of `mapmath matmul`. The keywords are that command's options."""
-        text = TextOptions(sep, decimal, header, encoding)
-        spec = Spec(format, (*columns,), shape, index_base, tag, duplicates, text=text)
-        with explained(), ExitStack() as scope:
-            prepare(spark)
-            operand = read_matrix(spark, find_input(spark, str(path)), spec, scope)
-            target = Target(operand.format, vectors=operand.vectors)
-            return cls(spark, Leaf(operand.matrix), target, matches(spark, str(path)))
+        options = OperandOptions(
+            ReadOptions(sep, decimal, header, encoding, skip, quotes),
+            format,
+            columns=_as_names(columns),
+            features=_as_names(features),
+            ignore=_as_names(ignore),
+            shape=_as_shape(shape),
+            base=index_base,
+            tag=tag,
+            duplicates=duplicates,
+            floats=Options(dtype=dtype).dtype == "float64",
+        )
+        with guest_job(spark) as job:
+            source = find_input(spark, str(path))
+            operand = read_matrix(job, source, options)
+            leaf = Leaf(_detached(operand.matrix))
+            source.check_unchanged()
+            writing = WriteOptions(operand.format, vectors=operand.vectors)
+            return cls(spark, leaf, writing, matches(spark, str(path)))
 
     @classmethod
     def from_dataframe(
@@ -77,39 +95,56 @@ class Matrix:
         df: DataFrame,
         row: str = "row",
         col: str = "col",
-        value: str | None = None,
+        value: str | Literal[1] | None = None,
         *,
         shape: tuple[int, int] | None = None,
         index_base: int | None = None,
         duplicates: str | None = None,
+        dtype: Literal["float64", None] = None,
     ) -> Matrix:
         """Cells with string or integer keys; or, if `col` is an array or vector column, rows.
 
-        `value` defaults to a column of that name; without one, every cell is 1.
+        `value` defaults to a column of that name. `value=1` makes every cell 1, as does a
+        DataFrame that has only the keys.
         """
-        with explained(), ExitStack() as scope:
-            prepare(df.sparkSession)
+        require_dataframe(df)
+        if not (isinstance(row, str) and isinstance(col, str)):
+            raise InputError(f"row= and col= take the names of columns, not {row!r} and {col!r}.")
+        if not (isinstance(value, str) or value in (None, 1)):
+            raise InputError(f"value= takes the name of a column, or 1, not {value!r}.")
+        with guest_job(df.sparkSession) as job:
             table = FrameTable(df)
-            vectors = table.columns[table.find(col, "col")].kind == "vector"
-            others = [name for name in df.columns if name.lower() not in ("row", "col")]
+            keys = table.find(row, "row="), table.find(col, "col=")
+            vectors = table.columns[keys[1]].kind == "vector"
+            others = [name for i, name in enumerate(table.names) if i not in keys]
             if value is None and not vectors:
-                value = next((name for name in others if name.lower() == "value"), None)
-                if value is None and others and (row, col) == ("row", "col"):
-                    raise InputError(f"Say which of {others} holds the values, with value=.")
-            columns = (row, col, value) if value else (row, col)
-            operand = read_table(
-                table, Spec(None, columns, shape, index_base, None, duplicates), scope
+                value = next((it for it in others if it.lower() == "value"), None)
+            if value is None and others and not vectors:
+                raise InputError(
+                    f"Say which of {listing(others)} holds the values, with value=. "
+                    "value=1 makes every cell 1."
+                )
+            if isinstance(value, str):
+                table.find(value, "value=")
+            options = OperandOptions(
+                columns=(row, col, value) if isinstance(value, str) else (row, col),
+                shape=_as_shape(shape),
+                base=index_base,
+                duplicates=duplicates,
+                floats=Options(dtype=dtype).dtype == "float64",
             )
-            return cls(df.sparkSession, Leaf(operand.matrix), Target("parquet", vectors=vectors))
+            leaf = Leaf(_detached(read_table(job, table, options).matrix))
+            return cls(df.sparkSession, leaf, WriteOptions("parquet", vectors=vectors))
 
     @classmethod
     def from_numpy(cls, spark: SparkSession, array: Any) -> Matrix:
         """Its keys are its indices, from 0."""
+        if np.ma.is_masked(array):
+            raise InputError("The array has masked values. Fill them in, as with .filled(0).")
         array = array if sp.issparse(array) else np.asarray(array)
-        with explained():
-            prepare(spark)
-            tiled = from_array(spark, checked(array, "The array"), base=0)
-        return cls(spark, Leaf(tiled), Target("parquet"))
+        with guest_job(spark) as job:
+            tiled = arrays.from_array(job, arrays.checked(array, "The array"), base=0)
+        return cls(spark, Leaf(tiled), WriteOptions("parquet"))
 
     @classmethod
     def from_scipy(cls, spark: SparkSession, array: Any) -> Matrix:
@@ -126,8 +161,8 @@ class Matrix:
 
     @property
     def T(self) -> Matrix:
-        target = replace(self._target, ranked=False)
-        return Matrix(self._spark, Transposed(self._node), target, self._inputs)
+        writing = replace(self._writing, ranked=False)
+        return Matrix(self._spark, Transposed(self._node), writing, self._inputs)
 
     def multiply(
         self,
@@ -139,14 +174,15 @@ class Matrix:
         normalize: bool = False,
         dtype: str | None = None,
         strategy: str = "auto",
+        align: str | None = None,
     ) -> Matrix:
         """The product. The keywords are the options of `mapmath matmul`."""
         if not isinstance(other, Matrix):
             raise InputError(f"multiply takes a Matrix, not {type(other).__name__}.")
-        options = Options(strategy, dtype, normalize, Pruning(no_diagonal, threshold, top))
-        target = replace(self._target, ranked=top is not None)
+        options = Options(strategy, dtype, normalize, Pruning(no_diagonal, threshold, top), align)
+        writing = replace(self._writing, ranked=top is not None)
         node = Times(self._node, other._node, options)
-        return Matrix(self._spark, node, target, [*self._inputs, *other._inputs])
+        return Matrix(self._spark, node, writing, [*self._inputs, *other._inputs])
 
     def __matmul__(self, other: Matrix) -> Matrix:
         return self.multiply(other) if isinstance(other, Matrix) else NotImplemented
@@ -155,23 +191,24 @@ class Matrix:
         return "<Matrix {} × {} of {}>".format(*self.shape, self.dtype)
 
     @contextmanager
-    def _evaluated(self, lasting: bool = False) -> Iterator[tuple[Tiled, Evaluation]]:
-        with explained(), ExitStack() as scope:
-            evaluation = Evaluation(self._spark, scope, lasting)
+    def _evaluated(self, lasting: bool = False) -> Iterator[tuple[TiledMatrix, Evaluation]]:
+        with guest_job(self._spark) as job:
+            evaluation = Evaluation(job, lasting)
             yield evaluation.tiles(self._node), evaluation
 
     def to_dataframe(self) -> DataFrame:
         """`row`, `col` and `value`, with the keys that came in. The last product is lazy."""
         with self._evaluated(lasting=True) as (tiled, _):
-            return to_frame(self._spark, tiled, zeros=tiled.full)
+            return to_frame(self._spark, tiled)
 
     def to_numpy(self) -> np.ndarray:
         with self._evaluated() as (tiled, _):
-            return dense.to_numpy(tiled)
+            return arrays.to_numpy(tiled)
 
     def to_scipy(self) -> sp.csr_array:
         with self._evaluated() as (tiled, evaluation):
-            return dense.to_scipy(evaluation.cached(tiled))
+            evaluation.job.persist(tiled.tiles)
+            return arrays.to_scipy(tiled)
 
     def write(
         self,
@@ -182,16 +219,42 @@ class Matrix:
         overwrite: bool = False,
     ) -> None:
         """As `mapmath matmul` writes OUTPUT. Default: the leftmost operand's format, or Parquet."""
-        target = replace(self._target, format=format or self._target.format, keep_zeros=keep_zeros)
-        with explained():
-            folder = Path.of(self._spark, str(path))
-            with (
-                open_output(folder, overwrite=overwrite, inputs=self._inputs) as output,
-                self._evaluated() as (tiled, evaluation),
-            ):
-                product = evaluation.last_product
-                target.check(
-                    tiled.rows, tiled.cols, product.entries if product else tiled.census.entries
-                )
-                summary = write_matrix(self._spark, tiled, target, output, evaluation.counters)
-                output.commit({**summary, "plan": product and product.describe()})
+        writing = replace(
+            self._writing, format=format or self._writing.format, keep_zeros=keep_zeros
+        )
+        folder = Path.of(self._spark, str(path))
+        with (
+            explained(),
+            open_output(folder, overwrite=overwrite, inputs=self._inputs) as output,
+            self._evaluated() as (tiled, evaluation),
+        ):
+            product = evaluation.last_product
+            writing.check(
+                tiled.rows, tiled.cols, product.entries if product else tiled.stats.entries
+            )
+            summary = write_matrix(evaluation.job, tiled, writing, output)
+            output.commit({**summary, "plan": product and product.describe()})
+
+
+def _detached(matrix: TiledMatrix) -> TiledMatrix:
+    """The matrix with its tiles in Spark's shuffle files, so that no later use reads its source."""
+    tiles = written_out(matrix.tiles)
+    return replace(matrix, tiles=tiles, known=matrix.stats)
+
+
+def _as_names(names: Any) -> tuple[str | int, ...]:
+    """Column names or positions from 1, given as a sequence or as one string with commas."""
+    listed = names.split(",") if isinstance(names, str) else [] if names is None else names
+    listed = np.atleast_1d(np.array(listed, object)).tolist()
+    if not all(isinstance(it, str | int | np.integer) for it in listed):
+        raise InputError(f"Columns go by name, or by position from 1, and {names!r} is neither.")
+    return tuple(it if isinstance(it, str) else int(it) for it in listed)
+
+
+def _as_shape(shape: Any) -> tuple[int, int] | None:
+    if shape is None:
+        return None
+    sizes = np.atleast_1d(shape)
+    if sizes.shape != (2,) or sizes.dtype.kind not in "iu" or sizes.min() < 0:
+        raise InputError(f"shape= takes the numbers of rows and of columns, not {shape!r}.")
+    return int(sizes[0]), int(sizes[1])

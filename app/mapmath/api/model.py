@@ -18,17 +18,18 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame
 
 from mapmath.api.params import KMeansParams, as_array
-from mapmath.formats import parts
-from mapmath.formats.features import Features
-from mapmath.formats.frames import FrameTable
-from mapmath.formats.labels import labelled_frame
-from mapmath.formats.points import PointReader
-from mapmath.formats.vectors import Layout
-from mapmath.kmeans.model import Model, load_model
-from mapmath.runtime.errors import InputError, explained
-from mapmath.runtime.output import open_output
-from mapmath.runtime.paths import Path
-from mapmath.runtime.shipping import prepare
+from mapmath.api.session import guest_job, require_dataframe
+from mapmath.errors import InputError, explained
+from mapmath.io import parts
+from mapmath.io.output import open_output
+from mapmath.io.points.centers import read_model, write_centers
+from mapmath.io.points.labels import labelled_frame, refuse_bad_rows
+from mapmath.io.points.read import PointSource
+from mapmath.io.table.features import Features
+from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.vectors import VectorShape
+from mapmath.kmeans.model import Model
+from mapmath.spark.paths import Path
 
 
 @dataclass(frozen=True)
@@ -94,16 +95,17 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         return int(self._model.label(point[None])[0][0])
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
-        with explained():
-            prepare(dataset.sparkSession)
+        require_dataframe(dataset)
+        with guest_job(dataset.sparkSession):
             table, name = FrameTable(dataset), self.getPredictionCol()
             if name in dataset.columns:
                 raise InputError(f"The DataFrame already has a column {name!r}. Set predictionCol.")
-            reader = PointReader(
+            source = PointSource(
                 table, self._features(table), self._model.needs_direction, as_given=True
             )
             everything = [*range(len(table.columns))]
-            return labelled_frame(reader, self._model.label, everything, [name], skip_bad=False)
+            reader = source.reader(everything).then(refuse_bad_rows)
+            return labelled_frame(table, reader, self._model.label, everything, [name])
 
     def _features(self, table: FrameTable) -> Features:
         """From the schema alone, so that no job runs."""
@@ -113,7 +115,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
             names = [self.getFeaturesCol()]
         columns = [table.find(name, "The model's features") for name in names]
         if len(columns) == 1 and table.columns[columns[0]].kind == "vector":
-            return Features(columns, None, [], Layout(self.numFeatures, stored=0))
+            return Features(columns, None, [], VectorShape(self.numFeatures, stored=0))
         if len(columns) != self.numFeatures:
             raise InputError(f"The model has {self.numFeatures} features, not {len(columns)}.")
         return Features(columns, None, [], None)
@@ -139,16 +141,20 @@ class _Writer(MLWriter):
             with open_output(folder, overwrite=self.shouldOverwrite) as output:
                 staged = output.scratch()
                 DefaultParamsWriter.saveMetadata(instance, staged.uri, self.sc)
-                parts.add_parts(output, parts.written(staged), "metadata/", "")
-                output.commit({**instance._facts, **instance._model.write(output)})
+                # Written anew, since Spark's own file does not follow the user's umask.
+                output.write(
+                    "metadata/part-00000", b"".join(it.read() for it in parts.written(staged))
+                )
+                write_centers(output, instance._model.centers)
+                output.commit({**instance._facts, **instance._model.to_summary()})
 
 
 class _Reader(MLReader[KMeansModel]):
     def load(self, path: str) -> KMeansModel:
         with explained():
             folder = Path.of(self.sparkSession, str(path))
-            model, facts = load_model(folder)
-            instance = KMeansModel(model, facts)
+            centers, facts = read_model(folder)
+            instance = KMeansModel(Model.from_summary(centers, facts), facts)
             if (metadata := folder / "metadata" / "part-00000").exists():
                 saved = metadata.read_json()
                 instance._resetUid(saved["uid"])

@@ -9,7 +9,7 @@ from mapmath.cli import options as o
 from mapmath.cli import summaries
 from mapmath.cli.options import argument, examples, names, option
 from mapmath.cli.run import Common, exit_status, session
-from mapmath.runtime.errors import InputError
+from mapmath.errors import InputError
 
 KMEANS_EXAMPLES = examples(
     "kmeans points.tsv out -k 3",
@@ -20,7 +20,10 @@ PREDICT_EXAMPLES = examples("predict out new-customers.csv labelled --keep custo
 _MOST_KS = 200
 
 CLUSTERS, FEATURES = "Clusters", "Features"
-Input = Annotated[str, argument("INPUT", "A text table or Parquet: a file, a folder or a glob.")]
+Input = Annotated[
+    str,
+    argument("INPUT", "CSV, Parquet, JSON lines, ORC, LIBSVM, npy or mtx: a file, folder or glob."),
+]
 Keep = Annotated[
     str | None, option(o.WRITING, "Only these input columns in labels/.", metavar="A,B")
 ]
@@ -84,6 +87,8 @@ def kmeans(
     decimal: o.Decimal = None,
     header: o.Header = None,
     encoding: o.Encoding = "utf-8",
+    skip: o.Skip = None,
+    quotes: o.Quotes = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
     no_report: Annotated[bool, option(o.WRITING, "Skip report.html.", "--no-report")] = False,
@@ -97,8 +102,9 @@ def kmeans(
     """Cluster a table's rows, and write centres, labels and a report."""
     common = Common.among(locals())
     with exit_status(common):
+        from mapmath.io.table.features import FeatureChoice
         from mapmath.kmeans.fit import Settings
-        from mapmath.pipelines.kmeans import KMeansJob, run_kmeans
+        from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
 
         if k is None and centers is None:
             raise InputError(
@@ -109,13 +115,13 @@ def kmeans(
         settings = Settings(
             _ks(k), max_iter, tol, seed, metric is Metric.cosine, standardize, sample
         )
-        chosen = names(columns), names(ignore), weight, names(keep)
-        job = KMeansJob(
+        chosen = FeatureChoice(names(columns), names(ignore), weight), names(keep)
+        command = KMeansCommand(
             input, common.files(), settings, centers, *chosen, not no_labels, not no_report
         )
-        report = ["mapmath.report.page"] * job.report
+        report = ["mapmath.report.page"] * command.report
         with session(common, "kmeans", *report) as (spark, terminal):
-            summary = run_kmeans(spark, job, terminal)
+            summary = run_kmeans(spark, command, terminal)
         common.show(summaries.kmeans(summary, output, verbose))
 
 
@@ -128,6 +134,8 @@ def predict(
     decimal: o.Decimal = None,
     header: o.Header = None,
     encoding: o.Encoding = "utf-8",
+    skip: o.Skip = None,
+    quotes: o.Quotes = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
     overwrite: o.Overwrite = False,
@@ -140,11 +148,11 @@ def predict(
     """Label new rows with the clusters of an earlier kmeans run."""
     common = Common.among(locals())
     with exit_status(common):
-        from mapmath.pipelines.predict import PredictJob, run_predict
+        from mapmath.pipelines.predict import PredictCommand, run_predict
 
-        job = PredictJob(model, input, common.files(), names(keep), not no_labels)
+        command = PredictCommand(model, input, common.files(), names(keep), not no_labels)
         with session(common, "predict") as (spark, terminal):
-            summary = run_predict(spark, job, terminal)
+            summary = run_predict(spark, command, terminal)
         common.show(summaries.predict(summary, output, verbose))
 
 

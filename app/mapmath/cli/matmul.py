@@ -1,14 +1,19 @@
 """The matmul command."""
 
 import re
+from dataclasses import replace
 from enum import Enum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from mapmath.cli import options as o
 from mapmath.cli import summaries
 from mapmath.cli.options import argument, examples, names, option
 from mapmath.cli.run import Common, exit_status, session
-from mapmath.runtime.errors import InputError
+from mapmath.errors import InputError
+
+if TYPE_CHECKING:
+    from mapmath.io.options import ReadOptions
+    from mapmath.pipelines.matmul import Side
 
 EXAMPLES = examples(
     "matmul M_1_2 N_2_3 out",
@@ -17,11 +22,12 @@ EXAMPLES = examples(
     "--right-columns user,item,rating --normalize --no-diagonal --top 10",
 )
 
-OPERANDS, PRODUCT = "Operands", "Product"
+OPERANDS, PRODUCT, ONE_SIDE = "Operands", "Product", "Reading one operand"
 Format = Enum("Format", {name: name for name in ("cells", "rows", "mtx", "parquet", "npy")})  # type: ignore[misc]
 Strategy = Enum("Strategy", {name: name for name in ("auto", "cells", "broadcast", "grid")})  # type: ignore[misc]
 Duplicates = Enum("Duplicates", {name: name for name in ("fail", "sum")})  # type: ignore[misc]
 Dtype = Enum("Dtype", {name: name for name in ("int64", "float64")})  # type: ignore[misc]
+Align = Enum("Align", {name: name for name in ("names", "positions")})  # type: ignore[misc]
 
 OneFormat = Annotated[Format | None, option(OPERANDS, "For this operand alone.", metavar="F")]
 Columns = Annotated[
@@ -30,6 +36,16 @@ Columns = Annotated[
         OPERANDS, "ROW,COL,VALUE or ROW,COL or ROW,VECTOR: keys may be strings.", metavar="A,B,C"
     ),
 ]
+Features = Annotated[
+    str | None, option(OPERANDS, "Of dense rows: the columns to use.", metavar="A,B")
+]
+Ignore = Annotated[
+    str | None, option(OPERANDS, "Of dense rows: columns to leave out.", metavar="A,B")
+]
+OneSkip = Annotated[int | None, option(ONE_SIDE, "As --skip.", metavar="N")]
+OneDecimal = Annotated[str | None, option(ONE_SIDE, "As --decimal.", metavar=".|,")]
+OneEncoding = Annotated[str | None, option(ONE_SIDE, "As --encoding.", metavar="NAME")]
+OneQuotes = Annotated[str | None, option(ONE_SIDE, "As --quotes.", metavar="STYLE")]
 Shape = Annotated[
     str | None, option(OPERANDS, "Before any transpose. Default: from the file.", metavar="RxC")
 ]
@@ -48,12 +64,20 @@ def matmul(
     right_format: OneFormat = None,
     left_columns: Columns = None,
     right_columns: Columns = None,
+    left_features: Features = None,
+    right_features: Features = None,
+    left_ignore: Ignore = None,
+    right_ignore: Ignore = None,
     left_shape: Shape = None,
     right_shape: Shape = None,
     left_tag: Tag = None,
     right_tag: Tag = None,
     index_base: Annotated[
         str | None, option(OPERANDS, "0 or 1, for both or for left and right.", metavar="B|B,B")
+    ] = None,
+    align: Annotated[
+        Align | None,
+        option(OPERANDS, "How inner labels that differ meet: names or positions.", metavar="HOW"),
     ] = None,
     transpose_left: Annotated[
         bool, option(OPERANDS, "Multiply by LEFT's transpose.", "--transpose-left")
@@ -92,6 +116,22 @@ def matmul(
     decimal: o.Decimal = None,
     header: o.Header = None,
     encoding: o.Encoding = "utf-8",
+    skip: o.Skip = None,
+    quotes: o.Quotes = None,
+    left_header: Annotated[
+        bool | None, option(ONE_SIDE, "As --header.", "--left-header/--no-left-header")
+    ] = None,
+    right_header: Annotated[
+        bool | None, option(ONE_SIDE, "As --header.", "--right-header/--no-right-header")
+    ] = None,
+    left_skip: OneSkip = None,
+    right_skip: OneSkip = None,
+    left_decimal: OneDecimal = None,
+    right_decimal: OneDecimal = None,
+    left_encoding: OneEncoding = None,
+    right_encoding: OneEncoding = None,
+    left_quotes: OneQuotes = None,
+    right_quotes: OneQuotes = None,
     to: Annotated[
         Format | None, option(o.WRITING, "The result's format. Default: LEFT's.", metavar="F")
     ] = None,
@@ -106,42 +146,57 @@ def matmul(
     partitions: o.Partitions = None,
 ) -> None:
     """Multiply two matrices: dense, sparse, or keyed by strings."""
-    common = Common.among(locals())
+    common = Common.among(arguments := dict(locals()))
     with exit_status(common):
-        from mapmath.formats.operand import Spec
         from mapmath.matmul.product import Options
         from mapmath.matmul.prune import Pruning
-        from mapmath.pipelines.matmul import MatmulJob, Side, explain_matmul, run_matmul
+        from mapmath.pipelines.matmul import MatmulCommand, explain_matmul, run_matmul
 
         files, bases = common.files(), _bases(index_base)
-
-        def spec(side: str, own: Any, columns: Any, shape: Any, base: Any, tag: Any) -> Spec:
-            return Spec(
-                format=_value(own or format),
-                columns=names(columns),
-                shape=_shape(shape, side),
-                base=base,
-                tag=tag,
-                duplicates=_value(duplicates),
-                floats=_value(dtype) == "float64",
-                text=files.text,
-                allowance=files.allowance,
-                partitions=partitions,
-                side=side,
-            )
-
-        left_spec = spec("left", left_format, left_columns, left_shape, bases[0], left_tag)
-        right_spec = spec("right", right_format, right_columns, right_shape, bases[-1], right_tag)
-        sides = Side(left, left_spec, transpose_left), Side(right, right_spec, transpose_right)
+        sides = (
+            _side("left", arguments, files.read, bases[0]),
+            _side("right", arguments, files.read, bases[-1]),
+        )
         pruning = Pruning(no_diagonal, threshold, top)
-        options = Options(strategy.value, _value(dtype), normalize, pruning)
-        job = MatmulJob(*sides, files, options, _value(to), keep_zeros)
+        options = Options(strategy.value, _value(dtype), normalize, pruning, _value(align))
+        command = MatmulCommand(*sides, files, options, _value(to), keep_zeros)
         with session(common, "matmul") as (spark, terminal):
-            summary = (explain_matmul if explain else run_matmul)(spark, job, terminal)
+            summary = (explain_matmul if explain else run_matmul)(spark, command, terminal)
         if explain:
             print(*summaries.plan(summary), sep="\n")
         else:
             common.show(summaries.matmul(summary, output, verbose))
+
+
+def _side(side: str, arguments: dict[str, Any], read: "ReadOptions", base: int | None) -> "Side":
+    """One operand, from the options for both and those that begin with its `side`."""
+    from mapmath.io.matrix.operand import OperandOptions
+    from mapmath.pipelines.matmul import Side
+
+    own = {
+        key.removeprefix(f"{side}_"): it
+        for key, it in arguments.items()
+        if key.startswith(f"{side}_")
+    }
+    reading = {
+        key: own[key]
+        for key in ("header", "skip", "decimal", "encoding", "quotes")
+        if own[key] is not None
+    }
+    options = OperandOptions(
+        replace(read, side=None if arguments["left"] == arguments["right"] else side, **reading),
+        format=_value(own["format"] or arguments["format"]),
+        columns=names(own["columns"]),
+        features=names(own["features"]),
+        ignore=names(own["ignore"]),
+        shape=_shape(own["shape"], side),
+        base=base,
+        tag=own["tag"],
+        duplicates=_value(arguments["duplicates"]),
+        floats=_value(arguments["dtype"]) == "float64",
+        side=side,
+    )
+    return Side(arguments[side], options, arguments[f"transpose_{side}"])
 
 
 def _value(choice: Enum | None) -> str | None:

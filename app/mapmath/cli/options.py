@@ -44,13 +44,20 @@ MaxBadRows = Annotated[
     ),
 ]
 Sep = Annotated[
-    str | None, option(READING, "The separator: a mark, 'tab', or ' ' for blanks.", metavar="CHAR")
+    str | None, option(READING, "The separator: marks, 'tab', or ' ' for blanks.", metavar="MARKS")
 ]
 Decimal = Annotated[str | None, option(READING, "The decimal mark.", metavar=".|,")]
 Header = Annotated[
     bool | None, option(READING, "Whether the first line is a header.", "--header/--no-header")
 ]
 Encoding = Annotated[str, option(READING, "The text's encoding. Default UTF-8.", metavar="NAME")]
+Skip = Annotated[
+    int | None, option(READING, "Drop so many lines from the top of each file.", metavar="N")
+]
+Quotes = Annotated[
+    str | None,
+    option(READING, 'csv (a quote in a field is ""), spark (it is \\"), or none.', metavar="STYLE"),
+]
 Master = Annotated[
     str | None, option(SPARK, r"Default: Spark's configuration, else local\[*].", metavar="URL")
 ]

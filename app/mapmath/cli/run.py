@@ -17,8 +17,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from mapmath.cli.terminal import Terminal
-from mapmath.runtime.errors import InputError, MapmathError
-from mapmath.runtime.session import spark_session
+from mapmath.errors import InputError, MapmathError
+from mapmath.spark.session import spark_session
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -37,6 +37,8 @@ class Common:
     decimal: str | None
     header: bool | None
     encoding: str
+    skip: int | None
+    quotes: str | None
     master: str | None
     conf: list[str] | None
     partitions: int | None
@@ -48,13 +50,12 @@ class Common:
         return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
 
     def files(self) -> Files:
-        from mapmath.formats.dialect import TextOptions
-        from mapmath.formats.ledger import Allowance
+        from mapmath.io.options import BadRowLimit, ReadOptions
         from mapmath.pipelines.common import Files
 
-        text = TextOptions(self.sep, self.decimal, self.header, self.encoding)
-        allowance = Allowance.parse(self.max_bad_rows)
-        return Files(self.output, self.overwrite, text, allowance, self.partitions)
+        text = self.sep, self.decimal, self.header, self.encoding, self.skip, self.quotes
+        read = ReadOptions(*text, BadRowLimit.parse(self.max_bad_rows), self.partitions)
+        return Files(self.output, self.overwrite, read)
 
     def settings(self) -> dict[str, str]:
         pairs = [setting.partition("=") for setting in self.conf or []]
@@ -98,7 +99,7 @@ def exit_status(common: Common) -> Iterator[None]:
                 raise
             if common.verbose and error.__context__ and not isinstance(error, InputError):
                 traceback.print_exception(error.__context__)
-            print(f"mapmath: {error}", file=sys.stderr)
+            print(f"mapmath: {error.for_command}", file=sys.stderr)
             raise typer.Exit(2 if isinstance(error, InputError) else 1) from None
 
 

@@ -6,8 +6,8 @@ import json
 from typing import Any
 
 from mapmath.cli.terminal import printable
-from mapmath.runtime.errors import counted
-from mapmath.runtime.limits import in_bytes
+from mapmath.errors import counted
+from mapmath.limits import in_bytes
 
 _CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
 
@@ -62,6 +62,9 @@ def _clusters(summary: Summary) -> list[str]:
 
 def _ending(summary: Summary, output: str, verbose: bool) -> list[str]:
     bad, lines = summary["counters"]["bad_rows"], []
+    passed = {what: summary["counters"].get(f"{what}_lines") for what in ("preamble", "comment")}
+    if passed_over := [counted(count, f"{what} line") for what, count in passed.items() if count]:
+        lines.append(f"Passed over {' and '.join(passed_over)}")
     if bad:
         lines.append(f"Skipped {counted(bad, 'unreadable row')}; see {printable(output)}/_rejected")
     if verbose:
@@ -128,6 +131,7 @@ def matmul(summary: Summary, output: str, verbose: bool) -> list[str]:
     )
     nonzeros = counted(summary["nonzeros"], "non-zero")
     lines = [f"{shapes}: {nonzeros}, {summary['dtype']}, by {it['strategy']}."]
+    lines += map(printable, summary["notes"])
     for side, columns in summary["columns"].items():
         lines += [f"{side.upper()}: {line}" for line in _columns(columns) if columns["left_out"]]
     return [*lines, *(plan(summary) if verbose else []), *_ending(summary, output, verbose)]

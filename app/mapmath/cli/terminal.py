@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.table import Column
 from rich.text import Text
 
-from mapmath.runtime.progress import Progress
+from mapmath.progress import Progress
 
 if TYPE_CHECKING:
     from pyspark import SparkContext

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mapmath.blocks.points import Block, take_rows
+from mapmath.data.points import Block, take_rows
 from mapmath.kmeans.kernel import Finder
 from mapmath.kmeans.space import Space, squared_norms
 from mapmath.kmeans.tally import Tally

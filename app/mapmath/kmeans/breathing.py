@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mapmath.blocks.points import Block, dense
+from mapmath.data.points import Block, dense
 from mapmath.kmeans.assignment import Assignment
 from mapmath.kmeans.kernel import Finder, squared_distances
 from mapmath.kmeans.plusplus import pick

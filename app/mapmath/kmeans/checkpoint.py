@@ -10,7 +10,7 @@ import zipfile
 import numpy as np
 
 from mapmath.kmeans.driver import State
-from mapmath.runtime.paths import Path
+from mapmath.spark.paths import Path
 
 _SHARE = 0.015  # of the run's time
 
@@ -30,10 +30,10 @@ class Checkpoints:
 class Folder(Checkpoints):
     """One file for each k. A new one is written before the old one goes, and has a checksum."""
 
-    def __init__(self, folder: Path, identity: object, started: float) -> None:
-        """`identity` is whatever decides the result: the input's files, and the options."""
-        self._folder, self._started = folder, started
-        self._prefix = hashlib.sha256(repr(identity).encode()).hexdigest()[:24]
+    def __init__(self, folder: Path, identity: str, started: float, checksum: int) -> None:
+        """`identity` spells out the input's files and the options; `checksum` is of the points."""
+        self._folder, self._started, self._checksum = folder, started, checksum
+        self._prefix = hashlib.sha256(identity.encode()).hexdigest()[:24]
         self._files: dict[int, list[Path]] = {}  # for each k, oldest first
         for path in sorted((entry.path for entry in folder.walk()), key=str):
             if path.name.startswith(self._prefix):
@@ -45,7 +45,9 @@ class Folder(Checkpoints):
         for path in reversed(self._files.get(k, [])):
             try:
                 saved = np.load(io.BytesIO(path.read()))
-                return State(saved["centers"], (*saved["history"].tolist(),), bool(saved["done"]))
+                # Its centres are a good start in any case, but final only for the same points.
+                done = bool(saved["done"] and saved.get("checksum") == self._checksum)
+                return State(saved["centers"], (*saved["history"].tolist(),), done)
             except (zipfile.BadZipFile, EOFError, ValueError):  # cut short by the kill
                 continue
         return None
@@ -57,7 +59,8 @@ class Folder(Checkpoints):
         if self.seconds + expected > _SHARE * (now - self._started):
             return
         content = io.BytesIO()
-        np.savez(content, centers=state.centers, history=state.history, done=state.converged)
+        course = {"history": state.history, "done": state.converged, "checksum": self._checksum}
+        np.savez(content, centers=state.centers, **course)  # type: ignore[arg-type]
         path = self._folder / f"{self._prefix}-{k}-{len(state.history):09d}.npz"
         path.write(content.getvalue())
         for older in self._files.get(k, []):

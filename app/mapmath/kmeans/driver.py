@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mapmath.blocks.points import Points, dense
+from mapmath.data.points import Points, dense
 from mapmath.kmeans.kernel import Finder
 from mapmath.kmeans.sampling import farthest, require_distinct
 from mapmath.kmeans.space import Space
 from mapmath.kmeans.step import step
 from mapmath.kmeans.tally import Tally
-from mapmath.runtime.progress import Progress
+from mapmath.progress import Progress
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.blocks.points import Block, Points
+from mapmath import limits
+from mapmath.data.points import Block, Points
+from mapmath.errors import InputError, LimitError
 from mapmath.kmeans.checkpoint import Checkpoints
 from mapmath.kmeans.driver import State, iterate
 from mapmath.kmeans.model import Model
@@ -20,9 +22,7 @@ from mapmath.kmeans.seeding import seed_centers, seeding_sample, sort_order
 from mapmath.kmeans.silhouette import silhouette
 from mapmath.kmeans.space import Space, squared_norms
 from mapmath.kmeans.step import step
-from mapmath.runtime import limits
-from mapmath.runtime.errors import InputError, LimitError
-from mapmath.runtime.progress import Progress
+from mapmath.progress import Progress
 
 _SILHOUETTE_ROWS = 5000
 
@@ -60,7 +60,7 @@ def fit(
             enough = 2 * settings.ks[-1] + 20  # so that chance does not draw fewer than k
             if settings.sample and (rows := max(settings.sample, enough)) < points.count:
                 fitted = points.thinned(rows, settings.seed)
-                stack.enter_context(closing(fitted.shelf))
+                stack.enter_context(closing(fitted.cache))
         start = _starter(fitted, settings, space, given)
         candidates = []
         for k in settings.ks:

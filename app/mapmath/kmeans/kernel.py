@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Values
+from mapmath.data.points import Values
 from mapmath.kmeans.space import squared_norms
 
 EPS = float(np.finfo(np.float64).eps)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Block, Points
+from mapmath.data.points import Block, Points
 from mapmath.kmeans.space import Space
 
 

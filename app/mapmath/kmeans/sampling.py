@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Block, Points, Values, stack
+from mapmath.data.points import Block, Points, Values, stack
+from mapmath.errors import InputError, counted
 from mapmath.kmeans.kernel import Finder, squared_distances
 from mapmath.kmeans.space import Space
-from mapmath.runtime.errors import InputError, counted
-from mapmath.runtime.scoped import broadcast
+from mapmath.spark.scoped import broadcast
 
 
 @dataclass(frozen=True)
@@ -22,11 +22,11 @@ class _Ranked:
     values: Values
     weights: np.ndarray
     ranks: np.ndarray  # the higher, the sooner a row is kept
-    places: np.ndarray  # which settle ties
+    row_ids: np.ndarray  # which settle ties
     scores: np.ndarray
 
     def best(self, size: int) -> _Ranked:
-        kept = np.lexsort((self.places, -self.ranks))[:size]
+        kept = np.lexsort((self.row_ids, -self.ranks))[:size]
         return _Ranked(*(column[kept] for column in vars(self).values()))
 
 
@@ -41,7 +41,7 @@ def _top(
     floor: float = 0.0,
 ) -> _Ranked:
     """The `size` rows of highest rank above `floor`, best first. `rank` gives (ranks, scores)."""
-    places = points.places
+    row_ids = points.row_ids
 
     def mapper(blocks: Iterable[Block]) -> _Ranked:
         parts: list[_Ranked] = []
@@ -49,7 +49,7 @@ def _top(
         for block in blocks:
             ranks, scores = rank(block)
             kept = np.flatnonzero((ranks > floor) & (ranks >= bar))
-            columns = block.values, block.weights, ranks, places.of(block), scores
+            columns = block.values, block.weights, ranks, row_ids.of(block), scores
             parts.append(_Ranked(*(column[kept] for column in columns)))
             if sum(len(part.ranks) for part in parts) > 2 * size:
                 parts = [_join(parts).best(size)]
@@ -73,11 +73,11 @@ def draw(
     A row's chance follows its score (priority sampling: Duffield, Lund and Thorup, 2007), and is
     at most score ÷ `floor`. Rows of score 0 are never drawn.
     """
-    places = points.places
+    row_ids = points.row_ids
 
     def rank(block: Block) -> tuple[np.ndarray, np.ndarray]:
         scores = score(block)
-        return scores / places.luck(block, seed, name), scores
+        return scores / row_ids.uniform(block, seed, name), scores
 
     top = _top(points, size + 1, rank, floor)
     bar = top.ranks[size] if len(top.ranks) > size else floor
@@ -87,7 +87,7 @@ def draw(
 
 def farthest(points: Points, centers: np.ndarray, space: Space, size: int) -> Block:
     """The rows farthest from their own centres, farthest first, in the clustered space."""
-    with broadcast(points.shelf.context, Finder(centers)) as finder:
+    with broadcast(points.cache.context, Finder(centers)) as finder:
 
         def rank(block: Block) -> tuple[np.ndarray, np.ndarray]:
             values = space.enter(block.values)

@@ -18,7 +18,7 @@ import math
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Block, dense
+from mapmath.data.points import Block, dense
 from mapmath.kmeans.assignment import Assignment, assign
 from mapmath.kmeans.breathing import breathe_in, breathe_out, errors
 from mapmath.kmeans.plusplus import plus_plus

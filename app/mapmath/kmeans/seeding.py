@@ -5,14 +5,14 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Block, Points, stack
+from mapmath.data.points import Block, Points, stack
 from mapmath.kmeans.assignment import assign
 from mapmath.kmeans.kernel import Finder, squared_distances
 from mapmath.kmeans.plusplus import plus_plus
 from mapmath.kmeans.sampling import draw, merge_equal, require_distinct
 from mapmath.kmeans.search import sample_size, search
 from mapmath.kmeans.space import Space
-from mapmath.runtime.scoped import broadcast
+from mapmath.spark.scoped import broadcast
 
 
 def seeding_sample(points: Points, k: int, space: Space, seed: int) -> Block:
@@ -44,7 +44,7 @@ def _by_distance(points: Points, even: Block, k: int, size: int, space: Space, s
     total = tally.weights.sum()
     by_cluster = 1 / total + 1 / (len(rough) * np.maximum(tally.weights, total / len(even)))
     inertia = tally.inertia.sum() or 1e-100
-    with broadcast(points.shelf.context, Finder(rough)) as finder:
+    with broadcast(points.cache.context, Finder(rough)) as finder:
 
         def score(block: Block) -> np.ndarray:  # over all points, these add up to about 3
             values = space.enter(block.values)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Block, dense
+from mapmath.data.points import Block, dense
 from mapmath.kmeans.kernel import strips
 from mapmath.kmeans.space import Space, squared_norms
 

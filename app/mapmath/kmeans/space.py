@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Values, dense
+from mapmath.data.points import Values, dense
 
 
 @dataclass(frozen=True)

@@ -6,12 +6,12 @@ import operator
 
 import numpy as np
 
-from mapmath.blocks.points import Block, Points
+from mapmath.data.points import Block, Points
 from mapmath.kmeans.assignment import assign
 from mapmath.kmeans.space import Space
 from mapmath.kmeans.tally import Tally
-from mapmath.runtime.scoped import broadcast
-from mapmath.runtime.shelf import Partition
+from mapmath.spark.block_cache import Partition
+from mapmath.spark.scoped import broadcast
 
 
 def step(
@@ -22,12 +22,12 @@ def step(
     `order` says how the centres have been sorted since the last step. It only saves work.
     """
     # Hadoop's mappers each load a centres file. Here the centres are a broadcast variable.
-    with broadcast(points.shelf.context, (centers, space)) as shared:
+    with broadcast(points.cache.context, (centers, space)) as shared:
 
         def map_and_combine(blocks: Partition[Block]) -> Tally:
             """Key each point by its nearest centre, and fold the partition into k sums."""
-            assignment = assign(blocks, *shared.value, blocks.recall(), order)
-            blocks.remember(assignment)
+            assignment = assign(blocks, *shared.value, blocks.load_state(), order)
+            blocks.save_state(assignment)
             return assignment.tally
 
         # Reduce: the partitions' sums are added up as a tree. The driver divides.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.points import Values
+from mapmath.data.points import Values
 from mapmath.kmeans.kernel import EPS, squared_distances, strips
 from mapmath.kmeans.space import squared_norms, unit_rows
 

@@ -2,32 +2,31 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
-from mapmath.blocks.bands import merge
-from mapmath.blocks.matrix import Tiled, regroup
+from mapmath.data.bands import merge
+from mapmath.data.matrix import TiledMatrix, repartition_by_range
 from mapmath.matmul.kernel import Kernel, Sums
 from mapmath.matmul.plan import Plan
-from mapmath.runtime.scoped import broadcast
+from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
     from pyspark import RDD
 
 
-def multiply(m: Tiled, n: Tiled, plan: Plan, kernel: Kernel, scope: ExitStack) -> RDD[Sums]:
+def multiply(job: Job, m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel) -> RDD[Sums]:
     if plan.side == "right":
-        return _times_global(m, n, plan.a if plan.regroups else None, kernel, scope)
-    transposed = _times_global(n.T, m.T, plan.b if plan.regroups else None, kernel.swapped, scope)
+        return _times_global(job, m, n, plan.a if plan.regroups else None, kernel)
+    transposed = _times_global(job, n.T, m.T, plan.b if plan.regroups else None, kernel.swapped)
     return transposed.map(lambda sums: [plane.T for plane in sums])  # M·N = (Nᵀ·Mᵀ)ᵀ
 
 
 def _times_global(
-    m: Tiled, n: Tiled, bands: int | None, kernel: Kernel, scope: ExitStack
+    job: Job, m: TiledMatrix, n: TiledMatrix, bands: int | None, kernel: Kernel
 ) -> RDD[Sums]:
     # The plan has shown that N fits the driver and every task.
     whole = kernel.factor(merge(n.tiles.collect()))
-    shared = scope.enter_context(broadcast(m.tiles.context, whole))
+    shared = job.broadcast(whole)
     # A sum is final within one task only if that task has the whole row of M.
-    rows = m.tiles if bands is None else regroup(m.tiles, m.census.rows.bounds(bands))
+    rows = m.tiles if bands is None else repartition_by_range(m.tiles, m.stats.rows.bounds(bands))
     return rows.flatMap(lambda tile: kernel.multiply(tile, shared.value))

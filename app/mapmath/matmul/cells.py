@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapmath.blocks.matrix import Tiled
-from mapmath.blocks.tile import Tile
+from mapmath.data.matrix import TiledMatrix
+from mapmath.data.tile import Tile
+from mapmath.errors import TaskInputError
 from mapmath.matmul.integers import OVERFLOW
-from mapmath.runtime.counters import Counters
-from mapmath.runtime.errors import TaskInputError
-from mapmath.runtime.scoped import broadcast
+from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -27,9 +25,9 @@ Key = tuple[Any, Any]  # a cell of the output
 Term = tuple[str, Any, Any]  # side, j, value
 
 
-def multiply(m: Tiled, n: Tiled, integer: bool, counters: Counters, scope: ExitStack) -> RDD[Tile]:
+def multiply(job: Job, m: TiledMatrix, n: TiledMatrix, integer: bool) -> RDD[Tile]:
     # The output's rows and columns are the job's global variables.
-    shape = scope.enter_context(broadcast(m.tiles.context, (m.rows.keys(), n.cols.keys())))
+    shape = job.broadcast((m.rows.keys(), n.cols.keys()))
     number = int if integer else float
 
     def map_m(cell: Cell) -> Iterator[tuple[Key, Term]]:
@@ -49,8 +47,8 @@ def multiply(m: Tiled, n: Tiled, integer: bool, counters: Counters, scope: ExitS
         return sum(from_m[j] * from_n[j] for j in sorted(from_m) if j in from_n)
 
     mapped = m.tiles.flatMap(_cells).flatMap(map_m) + n.tiles.flatMap(_cells).flatMap(map_n)
-    shuffled = mapped.groupByKey(m.tiles.context.defaultParallelism)
-    counted = counters.watch(shuffled, _count)
+    shuffled = mapped.groupByKey(job.cores)
+    counted = job.counters.watch(shuffled, _count)
     return counted.mapValues(reduce).mapPartitions(lambda sums: _tiles(sums, integer))
 
 

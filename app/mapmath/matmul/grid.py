@@ -9,12 +9,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from mapmath.blocks.bands import cut, merge
-from mapmath.blocks.matrix import Tiled
-from mapmath.blocks.tile import Tile
+from mapmath.data.bands import cut, merge
+from mapmath.data.matrix import TiledMatrix
+from mapmath.data.tile import Tile
 from mapmath.matmul.kernel import Kernel, Sums
 from mapmath.matmul.plan import Plan
-from mapmath.runtime.shuffle import shuffle
+from mapmath.spark.shuffle import shuffle
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -22,9 +22,9 @@ if TYPE_CHECKING:
 Piece = tuple[str, Tile]  # tagged with its side
 
 
-def multiply(m: Tiled, n: Tiled, plan: Plan, kernel: Kernel) -> RDD[Sums]:
-    rows, cols = m.census.rows.bounds(plan.a), n.census.cols.bounds(plan.b)
-    inner = (m.census.cols + n.census.rows).bounds(plan.c)
+def multiply(m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel) -> RDD[Sums]:
+    rows, cols = m.stats.rows.bounds(plan.a), n.stats.cols.bounds(plan.b)
+    inner = (m.stats.cols + n.stats.rows).bounds(plan.c)
     a, b, c = len(rows) + 1, len(cols) + 1, len(inner) + 1
 
     def task(i: int, k: int, j: int) -> int:

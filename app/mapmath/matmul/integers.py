@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.tile import magnitude
-from mapmath.runtime.errors import TaskInputError
+from mapmath.data.tile import magnitude
+from mapmath.errors import TaskInputError, option
 
 OVERFLOW = (
-    "An entry of the product overflows 64-bit integers. Pass --dtype float64 for a rounded result."
+    "An entry of the product overflows 64-bit integers. "
+    f"Pass {option('--dtype float64')} for a rounded result."
 )
 
 

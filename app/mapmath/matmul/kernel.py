@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.bands import as_slice
-from mapmath.blocks.keys import locate
-from mapmath.blocks.tile import Tile, runs
+from mapmath.data.bands import as_slice
+from mapmath.data.keys import locate
+from mapmath.data.tile import Tile, runs
+from mapmath.errors import TaskInputError
 from mapmath.matmul.integers import Digits
-from mapmath.runtime.errors import TaskInputError
 
 DENSE_FROM = 1 / 6  # of the cells listed: from here, BLAS on all of them is faster
 

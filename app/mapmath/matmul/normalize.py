@@ -6,27 +6,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from mapmath.blocks.matrix import SPARSE_WORKSPACE, Tiled, band_count, regroup
-from mapmath.blocks.tile import Tile
-from mapmath.runtime.cluster import Resources
-from mapmath.runtime.errors import LimitError
-from mapmath.runtime.limits import in_bytes
+from mapmath.data.matrix import SPARSE_WORKSPACE, TiledMatrix, band_count, repartition_by_range
+from mapmath.data.tile import Tile
+from mapmath.errors import LimitError, option
+from mapmath.limits import in_bytes
+from mapmath.spark.resources import Resources
+
+NORMALIZE = option("--normalize", "normalize=True")
 
 
-def with_unit_rows(matrix: Tiled, resources: Resources) -> Tiled:
-    census, tiles = matrix.census, matrix.tiles
-    if census.entries and not matrix.whole_rows:
-        longest = int(census.nbytes * census.rows.counts.max() / census.entries)
+def with_unit_rows(matrix: TiledMatrix, resources: Resources) -> TiledMatrix:
+    stats, tiles = matrix.stats, matrix.tiles
+    if stats.entries and not matrix.whole_rows:
+        longest = int(stats.nbytes * stats.rows.counts.max() / stats.entries)
         if longest * SPARSE_WORKSPACE > resources.task_memory:
             raise LimitError(
-                f"--normalize needs a whole row or column in one task, and the longest takes "
+                f"{NORMALIZE} needs a whole row or column in one task, and the longest takes "
                 f"{in_bytes(longest * SPARSE_WORKSPACE)} of the {in_bytes(resources.task_memory)} "
                 "that a task has. Raise spark.mapmath.taskMemory."
             )
-        bands = band_count(census.nbytes, resources)
-        tiles = regroup(tiles, census.rows.bounds(bands))
-        largest = max(longest, 2 * census.nbytes // bands)
-        census = replace(census, largest_tile=min(largest, census.nbytes))
+        bands = band_count(stats.nbytes, resources)
+        tiles = repartition_by_range(tiles, stats.rows.bounds(bands))
+        largest = max(longest, 2 * stats.nbytes // bands)
+        stats = replace(stats, largest_tile=min(largest, stats.nbytes))
     whole_cols = matrix.whole_cols and tiles is matrix.tiles
     return replace(
         matrix,
@@ -34,7 +36,7 @@ def with_unit_rows(matrix: Tiled, resources: Resources) -> Tiled:
         integer=False,
         whole_rows=True,
         whole_cols=whole_cols,
-        known=census,
+        known=stats,
     )
 
 

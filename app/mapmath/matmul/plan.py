@@ -13,17 +13,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from mapmath.blocks.matrix import band_count, tile_bytes
+from mapmath import limits
+from mapmath.data.matrix import band_count, tile_bytes
+from mapmath.errors import LimitError, option
+from mapmath.limits import in_bytes
 from mapmath.matmul.sizes import Problem, largest_share
-from mapmath.runtime import limits
-from mapmath.runtime.cluster import Resources
-from mapmath.runtime.errors import LimitError
-from mapmath.runtime.limits import in_bytes
+from mapmath.spark.resources import Resources
 
 # Rough costs in seconds. Only their ratios matter, and only to rank plans.
 _TASK, _STAGE, _SHUFFLED_BYTE, _BROADCAST_BYTE, _HELD_BYTE = 0.02, 0.1, 4e-9, 2e-9, 3e-10
 _TRANSPOSING = 1.3  # the extra cost of a product whose strips must be turned over
 _ENTRIES_A_TASK = 250_000  # with fewer, another task is not worth starting
+_AUTO = option("--strategy auto")
 _MOST_TASKS = 1_000_000
 _STRIPS = 7  # a strip's bytes, times this, cover computing, pruning and writing it
 _OVERHEAD = 24 << 20  # Arrow's and pickle's buffers
@@ -150,10 +151,11 @@ def _completed(plan: Plan, problem: Problem, resources: Resources, largest: floa
 def _cells(problem: Problem, resources: Resources) -> Plan:
     rows, cols = problem.shape
     records = problem.left.entries * cols + problem.right.entries * rows
-    if max(records, rows, cols) > limits.CELLS_RECORDS:
+    most = limits.ENCRYPTED_CELLS_RECORDS if resources.encrypted else limits.CELLS_RECORDS
+    if max(records, rows, cols) > most:
         raise LimitError(
-            f"--strategy cells would shuffle {records:,} records for this {rows:,} × {cols:,} "
-            f"result, and its limit is {limits.CELLS_RECORDS:,}. Use --strategy auto."
+            f"{option('--strategy cells')} would shuffle {records:,} records for this "
+            f"{rows:,} × {cols:,} result, and its limit is {most:,}. Use {_AUTO}."
         )
     reducers = band_count(12 * min(records, rows * cols), resources)
     in_python = min(200 * records // resources.cores, 512 << 20)  # where PySpark starts to spill
@@ -168,7 +170,7 @@ def _cells(problem: Problem, resources: Resources) -> Plan:
 
 def _refusal(problem: Problem, resources: Resources, strategy: str, plans: list[Plan]) -> str:
     sizes = f"LEFT takes {in_bytes(problem.left.nbytes)} and RIGHT {in_bytes(problem.right.nbytes)}"
-    other = ", or use --strategy auto" if strategy != "auto" else ""
+    other = f", or use {_AUTO}" if strategy != "auto" else ""
     if not plans:
         return (
             f"Neither operand can be broadcast: {sizes}, and the driver may hold "

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from mapmath.blocks.matrix import Axis, Tiled, regroup, tile_bytes
-from mapmath.blocks.tile import Tile
+import numpy as np
+
+from mapmath.data.matrix import TiledMatrix, repartition_by_range, tile_bytes
+from mapmath.data.tile import Tile
+from mapmath.errors import InputError, option
 from mapmath.matmul import broadcast, cells, grid
+from mapmath.matmul.align import align
 from mapmath.matmul.integers import Digits
 from mapmath.matmul.kernel import Kernel
-from mapmath.matmul.normalize import with_unit_rows
-from mapmath.matmul.numbering import align
+from mapmath.matmul.labels import keys_meet, meet_by_name
+from mapmath.matmul.normalize import NORMALIZE, with_unit_rows
 from mapmath.matmul.plan import choose_plan
 from mapmath.matmul.prune import Pruning
 from mapmath.matmul.reduce import add_up
 from mapmath.matmul.sizes import Problem
-from mapmath.runtime.cluster import Resources
-from mapmath.runtime.counters import Counters
-from mapmath.runtime.errors import InputError
+from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -33,6 +34,7 @@ class Options:
     dtype: str | None = None
     normalize: bool = False
     pruning: Pruning = field(default_factory=Pruning)
+    align: str | None = None  # how labels that differ are to meet
 
     def __post_init__(self) -> None:
         if self.strategy not in STRATEGIES:
@@ -40,28 +42,40 @@ class Options:
         if self.dtype not in (None, "int64", "float64"):
             raise InputError("The dtype is int64 or float64.")
         if self.normalize and self.dtype == "int64":
-            raise InputError("--normalize gives fractions, so it cannot go with --dtype int64.")
+            raise InputError(
+                f"{NORMALIZE} gives fractions, so it cannot go with {option('--dtype int64')}."
+            )
+        if self.align not in (None, "names", "positions"):
+            raise InputError(f"{option('--align')} takes names or positions.")
 
 
 class Product:
     """A product that has been checked and planned, and not yet run."""
 
-    def __init__(self, left: Tiled, right: Tiled, options: Options, resources: Resources) -> None:
+    def __init__(self, job: Job, left: TiledMatrix, right: TiledMatrix, options: Options) -> None:
+        self._job, resources = job, job.resources
+        left, right, self.note = meet_by_name(job, left, right, options.align)
         left, right = align(left, right)
         if options.normalize:
             left, right = with_unit_rows(left, resources), with_unit_rows(right.T, resources).T
-        self.left, self.right, self.pruning = left, right, options.pruning
+        self.left, self.right, self._cosines = left, right, options.normalize
         self.integer = _is_integer(left, right, options.dtype)
+        judged = options.pruning.top is not None or options.pruning.threshold is not None
+        self.pruning = replace(
+            options.pruning,
+            zeros=judged and left.full and right.full,
+            rounding=0 if self.integer else _rounding(left.stats.cols.distinct),
+            cosines=options.normalize,
+        )
         digits = Digits()
         if self.integer:
-            terms = min(left.census.entries, right.census.entries, left.cols.size)
-            digits = Digits.for_sums(int(left.census.magnitude), int(right.census.magnitude), terms)
+            terms = min(left.stats.entries, right.stats.entries, left.cols.size)
+            digits = Digits.for_sums(int(left.stats.magnitude), int(right.stats.magnitude), terms)
         self.problem = Problem.of(left, right, self.pruning.top, (digits.left, digits.right))
-        empty = not (left.census.entries and right.census.entries)
+        empty = not (left.stats.entries and right.stats.entries)
         strategy = "grid" if empty and options.strategy == "broadcast" else options.strategy
         self.plan = choose_plan(self.problem, resources, strategy)
         self._kernel = Kernel(self.integer, digits, tile_bytes(resources))
-        self._resources = resources
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -77,30 +91,36 @@ class Product:
         most = self.problem.left.rows * (self.pruning.top or self.problem.right.cols)
         return min(self.problem.result_entries, most)
 
-    def run(self, counters: Counters, scope: ExitStack) -> Tiled:
-        """Its tiles are lazy, and can be computed while `scope` lasts."""
-        tiles, axes = self._tiles(counters, scope), result_axes(self.left, self.right)
+    def run(self) -> TiledMatrix:
+        """Its tiles are lazy, and can be computed while the job lasts."""
+        axes = self.left.rows, self.right.cols
         whole_rows = bool(self.plan.reducers) or self.plan.whole_rows
-        return Tiled(tiles, *axes, self.integer, self.full, whole_rows)
+        flags = self.integer, self.full, whole_rows
+        return TiledMatrix(self._tiles(), *axes, *flags, pruned_from_full=self.pruning.zeros)
 
-    def _tiles(self, counters: Counters, scope: ExitStack) -> RDD[Tile]:
+    def keys_miss(self) -> bool:
+        """Whether both operands have entries, and yet no inner key of one is a key of the other."""
+        has_entries = self.left.stats.entries and self.right.stats.entries
+        return bool(has_entries) and not keys_meet(self._job, self.left, self.right)
+
+    def _tiles(self) -> RDD[Tile]:
         plan, left, right = self.plan, self.left, self.right
         kernel, prune = self._kernel, self.pruning
-        bands = left.census.rows.bounds(plan.reducers) if plan.reducers else None
+        bands = left.stats.rows.bounds(plan.reducers) if plan.reducers else None
         if plan.strategy == "cells":
-            tiles = cells.multiply(left, right, self.integer, counters, scope)
+            tiles = cells.multiply(self._job, left, right, self.integer)
             tiles = tiles if self.integer else tiles.map(lambda tile: kernel.finish([tile]))
         else:
             if plan.strategy == "grid":
                 sums = grid.multiply(left, right, plan, kernel)
             else:
-                sums = broadcast.multiply(left, right, plan, kernel, scope)
+                sums = broadcast.multiply(self._job, left, right, plan, kernel)
             if bands is not None and plan.c > 1:
                 sums, bands = add_up(sums, bands, kernel.strip_bytes), None
             tiles = sums.map(kernel.finish)
-        tiles = tiles.map(prune)
+        tiles = (tiles.map(_clipped) if self._cosines else tiles).map(prune)
         # Where a row's entries lie in several tasks, its best are the best of their best.
-        return tiles if bands is None else regroup(tiles, bands).map(prune)
+        return tiles if bands is None else repartition_by_range(tiles, bands).map(prune)
 
     def describe(self) -> dict[str, Any]:
         plan = self.plan
@@ -112,30 +132,34 @@ class Product:
             "reduce_tasks": plan.reducers,
             "shuffle_bytes": plan.shuffle_bytes,
             "peak_task_bytes": plan.task_bytes,
-            "task_memory": self._resources.task_memory,
+            "task_memory": self._job.resources.task_memory,
             "estimated_entries": self.entries,
             **{
                 name: {
                     "shape": [*side.shape],
-                    "entries": side.census.entries,
-                    "bytes": side.census.nbytes,
+                    "entries": side.stats.entries,
+                    "bytes": side.stats.nbytes,
                 }
                 for name, side in (("left", self.left), ("right", self.right))
             },
         }
 
 
-def _is_integer(left: Tiled, right: Tiled, dtype: str | None) -> bool:
+def _is_integer(left: TiledMatrix, right: TiledMatrix, dtype: str | None) -> bool:
     if dtype is None:
         return left.integer and right.integer
     for name, side in ("LEFT", left), ("RIGHT", right):
-        if dtype == "int64" and not side.census.whole_numbers:
-            raise InputError(f"{name} has values that are not whole numbers. Use --dtype float64.")
+        if dtype == "int64" and not side.stats.whole_numbers:
+            raise InputError(
+                f"{name} has values that are not whole numbers. Use {option('--dtype float64')}."
+            )
     return dtype == "int64"
 
 
-def result_axes(left: Tiled, right: Tiled) -> tuple[Axis, Axis]:
-    """Of aligned operands. A size that a full list showed is, for the product, stated."""
-    sides = left.rows, right.cols
-    rows, cols = (replace(a, firm="stated") if a.firm and a.kind != "key" else a for a in sides)
-    return rows, cols
+def _rounding(terms: int) -> float:
+    """The share by which two float sums of so many terms may differ, though they are equal."""
+    return 2.0**-52 * min(terms + 8, 4096)
+
+
+def _clipped(cosines: Tile) -> Tile:
+    return cosines.with_data(np.clip(cosines.data, -1, 1))

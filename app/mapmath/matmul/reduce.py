@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.blocks.bands import Bounds, cut, merge
-from mapmath.blocks.keys import NO_KEYS, unite
-from mapmath.blocks.tile import Tile
+from mapmath.data.bands import Bounds, cut, merge
+from mapmath.data.keys import NO_KEYS, unite
+from mapmath.data.tile import Tile
 from mapmath.matmul.kernel import Sums
-from mapmath.runtime.shuffle import shuffle
+from mapmath.spark.shuffle import shuffle
 
 if TYPE_CHECKING:
     from pyspark import RDD

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from mapmath.blocks.bands import even_cuts
-from mapmath.blocks.matrix import DENSE_WORKSPACE, SPARSE_WORKSPACE, Tiled, tile_bytes
+from mapmath.data.bands import even_cuts
+from mapmath.data.matrix import DENSE_WORKSPACE, SPARSE_WORKSPACE, TiledMatrix, tile_bytes
 from mapmath.matmul.kernel import DENSE_FROM
-from mapmath.runtime.cluster import Resources
+from mapmath.spark.resources import Resources
 
 
 @dataclass(frozen=True)
@@ -32,22 +32,28 @@ class Side:
     largest_tile: int = 0
 
     @classmethod
-    def of(cls, matrix: Tiled) -> Side:
-        census = matrix.census
-        rows, cols = matrix.shape if matrix.full else (census.rows.distinct, census.cols.distinct)
+    def of(cls, matrix: TiledMatrix) -> Side:
+        stats = matrix.stats
+        rows, cols = matrix.shape
+        if stats.entries != rows * cols:  # so the shape says nothing, as under scattered ids
+            rows, cols = stats.rows.distinct, stats.cols.distinct
+        if matrix.full and stats.entries:  # the lesser count is the surer
+            rows, cols = (
+                (rows, stats.entries // rows) if rows < cols else (stats.entries // cols, cols)
+            )
         return cls(
-            min(rows, census.entries),
-            min(cols, census.entries),
-            census.entries,
-            census.nbytes,
-            census.rows.counts,
-            census.cols.counts,
-            census.dense and (matrix.full or census.entries >= 0.9 * rows * cols),
+            min(rows, stats.entries),
+            min(cols, stats.entries),
+            stats.entries,
+            stats.nbytes,
+            stats.rows.counts,
+            stats.cols.counts,
+            stats.dense and (matrix.full or stats.entries >= 0.9 * rows * cols),
             matrix.full,
             matrix.whole_rows,
             matrix.whole_cols,
             matrix.tiles.getNumPartitions(),
-            census.largest_tile,
+            stats.largest_tile,
         )
 
     @property
@@ -99,8 +105,10 @@ class Problem:
     right_digits: int = 1
 
     @classmethod
-    def of(cls, left: Tiled, right: Tiled, top: int | None, digits: tuple[int, int]) -> Problem:
-        a, b, ours, theirs = Side.of(left), Side.of(right), left.census.cols, right.census.rows
+    def of(
+        cls, left: TiledMatrix, right: TiledMatrix, top: int | None, digits: tuple[int, int]
+    ) -> Problem:
+        a, b, ours, theirs = Side.of(left), Side.of(right), left.stats.cols, right.stats.rows
         terms = a.entries * b.cols if right.full else max(0.0, float(ours.sketch @ theirs.sketch))
         keys = (ours + theirs).keys
         inner = np.zeros((len(keys), 2))

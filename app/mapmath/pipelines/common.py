@@ -1,20 +1,20 @@
-"""What every job is told about its files."""
+"""What every job on files does first and last."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from mapmath.formats.dialect import TextOptions
-from mapmath.formats.ledger import Allowance
-from mapmath.runtime.errors import explained
-from mapmath.runtime.inputs import matches
-from mapmath.runtime.output import Output, open_output
-from mapmath.runtime.paths import Path
-from mapmath.runtime.scoped import own_jobs
-from mapmath.runtime.shipping import prepare
+from mapmath.errors import explained
+from mapmath.io.listing import Input, find_input, matches
+from mapmath.io.options import BadRowLimit, ReadOptions
+from mapmath.io.output import Output, open_output
+from mapmath.spark.job import Job
+from mapmath.spark.paths import Path
+from mapmath.spark.scoped import own_jobs
+from mapmath.spark.shipping import prepare
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -22,20 +22,51 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Files:
+    """What every command is told about its files."""
+
     output: str
     overwrite: bool = False
-    text: TextOptions = field(default_factory=TextOptions)
-    allowance: Allowance = field(default_factory=Allowance)
-    partitions: int | None = None
+    read: ReadOptions = field(default_factory=lambda: ReadOptions(bad_rows=BadRowLimit()))
+
+
+class FileJob(Job):
+    """A job whose inputs must stay as they are until its result is committed."""
+
+    def __init__(self, spark: SparkSession, output: Output | None) -> None:
+        super().__init__(spark)
+        self._output = output
+        self._inputs: list[Input] = []
+
+    @property
+    def output(self) -> Output:
+        assert self._output is not None, "only a job that explains its plan has no OUTPUT"
+        return self._output
+
+    def find(self, location: str) -> Input:
+        scratch = self._output.scratch if self._output else None
+        self._inputs.append(find_input(self.spark, location, scratch))
+        return self._inputs[-1]
+
+    def check_inputs(self) -> None:
+        for source in self._inputs:
+            source.check_unchanged()
+
+    def commit(self, summary: dict[str, Any]) -> dict[str, Any]:
+        self.check_inputs()
+        return self.output.commit(summary)
 
 
 @contextmanager
-def job_output(spark: SparkSession, files: Files, *inputs: str | None) -> Iterator[Output]:
+def file_job(spark: SparkSession, files: Files, *inputs: str | None) -> Iterator[FileJob]:
     """Claim OUTPUT, once the inputs are known to exist and to lie elsewhere."""
     with explained():
         paths = [path for given in inputs if given is not None for path in matches(spark, given)]
         folder = Path.of(spark, files.output)
         with open_output(folder, overwrite=files.overwrite, inputs=paths) as output:
             prepare(spark)
-            with own_jobs(spark.sparkContext):
-                yield output
+            with own_jobs(spark.sparkContext), FileJob(spark, output) as job:
+                try:
+                    yield job
+                except Exception:
+                    job.check_inputs()  # a changed file is the cause of whatever then went wrong
+                    raise

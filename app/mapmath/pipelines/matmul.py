@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from mapmath.formats.labels import write_rejected
-from mapmath.formats.matrices import read_matrix
-from mapmath.formats.operand import Operand, Spec
-from mapmath.formats.results import Target, write_matrix
+from mapmath.errors import explained
+from mapmath.io.formats import read_matrix, write_matrix
+from mapmath.io.matrix.operand import Operand, OperandOptions
+from mapmath.io.matrix.write import WriteOptions
+from mapmath.io.rejected import write_rejected
 from mapmath.matmul.product import Options, Product
-from mapmath.pipelines.common import Files, job_output
-from mapmath.runtime.cluster import resources
-from mapmath.runtime.counters import Counters
-from mapmath.runtime.errors import explained
-from mapmath.runtime.inputs import find_input
-from mapmath.runtime.output import Output
-from mapmath.runtime.paths import Path
-from mapmath.runtime.progress import Progress
-from mapmath.runtime.shipping import prepare
+from mapmath.pipelines.common import FileJob, Files, file_job
+from mapmath.progress import Progress
+from mapmath.spark.paths import Path
+from mapmath.spark.shipping import prepare
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -29,12 +24,12 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class Side:
     path: str
-    spec: Spec = field(default_factory=Spec)
+    options: OperandOptions = field(default_factory=OperandOptions)
     transpose: bool = False
 
 
 @dataclass(frozen=True)
-class MatmulJob:
+class MatmulCommand:
     left: Side
     right: Side
     files: Files
@@ -43,71 +38,74 @@ class MatmulJob:
     keep_zeros: bool = False
 
 
-def run_matmul(spark: SparkSession, job: MatmulJob, progress: Progress) -> dict[str, Any]:
-    with (
-        job_output(spark, job.files, job.left.path, job.right.path) as output,
-        ExitStack() as scope,
-    ):
-        operands, product, target = _plan(spark, job, progress, scope, output)
+def run_matmul(spark: SparkSession, command: MatmulCommand, progress: Progress) -> dict[str, Any]:
+    with file_job(spark, command.files, command.left.path, command.right.path) as job:
+        operands, product, writing = _plan(job, command, progress)
         with progress.phase("multiply", "Multiplying into {:,} × {:,}".format(*product.shape)):
-            counters = Counters(spark.sparkContext)
-            result = product.run(counters, scope)
-            summary = write_matrix(spark, result, target, output, counters)
+            summary = write_matrix(job, product.run(), writing, job.output)
             for name, operand in operands.items():
-                if (scan := operand.scan) and scan.ledger.bad:
-                    write_rejected(scan.frame, scan.decode, scan.ledger, output, f"{name}-")
+                if (pieces := operand.pieces) and pieces.report.bad:
+                    write_rejected(pieces.reader, pieces.report, job.output, f"{name}-")
+        summary["notes"] = [product.note] if product.note else []
+        if not summary["nonzeros"] and product.keys_miss():
+            summary["notes"].append("No inner key of LEFT matches one of RIGHT.")
         summary["plan"] = product.describe()
         summary["columns"] = {name: it.features for name, it in operands.items() if it.features}
-        summary["counters"] = _counters(operands, counters, product)
+        summary["counters"] = _counters(job, operands, product)
         summary["seconds"] = progress.timings("read", "plan", "multiply")
-        return output.commit(summary)
+        return job.commit(summary)
 
 
-def explain_matmul(spark: SparkSession, job: MatmulJob, progress: Progress) -> dict[str, Any]:
+def explain_matmul(
+    spark: SparkSession, command: MatmulCommand, progress: Progress
+) -> dict[str, Any]:
     """Read and plan, and leave OUTPUT alone."""
-    with explained(), ExitStack() as scope:
+    with explained(), FileJob(spark, None) as job:
         prepare(spark)
-        _, product, target = _plan(spark, job, progress, scope, None)
-        dtype = "int64" if product.integer else "float64"
+        _, product, writing = _plan(job, command, progress)
         return {
             "shape": [*product.shape],
-            "dtype": dtype,
-            "format": target.format,
+            "dtype": "int64" if product.integer else "float64",
+            "format": writing.format,
             "plan": product.describe(),
         }
 
 
 def _plan(
-    spark: SparkSession, job: MatmulJob, progress: Progress, scope: ExitStack, output: Output | None
-) -> tuple[dict[str, Operand], Product, Target]:
+    job: FileJob, command: MatmulCommand, progress: Progress
+) -> tuple[dict[str, Operand], Product, WriteOptions]:
     def read(side: Side) -> Operand:
         with progress.phase("read", f"Reading {side.path}"):
-            source = find_input(spark, side.path, output.scratch if output else None)
-            return read_matrix(spark, source, side.spec, scope)
+            return read_matrix(job, job.find(side.path), side.options)
 
-    operands = {"left": read(job.left)}
-    places = {Path.of(spark, side.path).real() for side in (job.left, job.right)}
-    if len(places) > 1 or job.left.spec != job.right.spec:
-        operands["right"] = read(job.right)
+    operands = {"left": read(command.left)}
+    places = {Path.of(job.spark, side.path).real() for side in (command.left, command.right)}
+    if len(places) > 1 or command.left.options != command.right.options:
+        operands["right"] = read(command.right)
     with progress.phase("plan", "Planning"):
         first, second = operands["left"], operands.get("right", operands["left"])
-        left = first.matrix.T if job.left.transpose else first.matrix
-        right = second.matrix.T if job.right.transpose else second.matrix
-        product = Product(left, right, job.options, resources(spark))
-        ranked = job.options.pruning.top is not None
-        target = Target(job.to or first.format, job.keep_zeros, first.vectors, ranked)
-        target.check(product.left.rows, product.right.cols, product.entries)
-    return operands, product, target
+        left = first.matrix.T if command.left.transpose else first.matrix
+        right = second.matrix.T if command.right.transpose else second.matrix
+        product = Product(job, left, right, command.options)
+        ranked = command.options.pruning.top is not None
+        writing = WriteOptions(
+            command.to or first.format, command.keep_zeros, first.vectors, ranked
+        )
+        writing.check(product.left.rows, product.right.cols, product.entries)
+    return operands, product, writing
 
 
-def _counters(operands: dict[str, Operand], counters: Counters, product: Product) -> dict[str, Any]:
+def _counters(job: FileJob, operands: dict[str, Operand], product: Product) -> dict[str, Any]:
     by_file = sum((Counter(operand.records) for operand in operands.values()), Counter[str]())
+    lines: Counter[str] = Counter(bad_rows=0)
+    for operand in operands.values():
+        lines.update(operand.pieces.report.counters() if operand.pieces else {})
     counted = {
+        **lines,
         "map_input_records": by_file.total(),
         "map_input_records_per_file": dict(by_file),
-        "bad_rows": sum(it.scan.ledger.bad for it in operands.values() if it.scan),
     }
     if product.plan.strategy == "cells":
         for name in "map_output_records", "reduce_input_groups":
-            counted[name] = counters.totals()[name]
+            counted[name] = job.counters.totals()[name]
     return counted

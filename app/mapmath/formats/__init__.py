@@ -1,1 +1,0 @@
-"""Files to blocks, and blocks to files."""

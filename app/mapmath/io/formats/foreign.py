@@ -1,0 +1,65 @@
+"""Formats that are recognised only to be refused by name, with a remedy."""
+
+from __future__ import annotations
+
+import re
+from typing import NoReturn
+
+from mapmath.errors import InputError
+from mapmath.io.formats.base import Format, Preview
+from mapmath.spark.job import Job
+
+_MAGIC = {
+    b"PK\x03\x04": "a zip archive or an Excel workbook. Save the table in it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook. Save the table in it as CSV",
+    b"\x1f\x8b": "gzip data. Give it a name that ends in .gz",
+    b"BZh91AY": "bzip2 data. Give it a name that ends in .bz2",
+    b"\x28\xb5\x2f\xfd": "zstd data. Decompress it",
+    b"\xfd7zXZ": "xz data. Decompress it",
+    b"PAR1\x15": "Parquet that has been compressed as a whole. Decompress it",
+    b"ARROW1": "an Arrow or Feather file. Save it as Parquet",
+    b"Obj\x01": "Avro. Save it as Parquet",
+    b"SEQ\x06": "a Hadoop SequenceFile. Save it as text or Parquet",
+}
+
+
+def _refusal(preview: Preview) -> str | None:
+    for magic, what in _MAGIC.items():
+        if preview.start.startswith(magic):
+            return f"{preview.source.files[0].path} is {what}."
+    head = preview.head
+    first = "".join(head.content[:1]).strip()
+    if first.lower().startswith("@relation"):
+        return _arff(preview)
+    if re.match(r"\[\s*([\[{]|$)", first) or first == "{":
+        return (
+            f"{head.file} is one JSON document, and mapmath reads JSON lines: a record on each "
+            "line. `jq -c '.[]'` makes those of an array."
+        )
+    return None
+
+
+def _arff(preview: Preview) -> str:
+    """The remedy names the numeric attributes, since the names go with the lines that it drops."""
+    lines = [line.strip() for line in preview.head.lines]
+    data = next((n for n, line in enumerate(lines, 1) if line.lower().startswith("@data")), None)
+    if data is None or any(line.startswith("{") for line in lines[data:]):
+        return f"{preview.head.file} is ARFF, which mapmath does not read. Save it as CSV."
+    attributes = [line for line in lines[:data] if line.lower().startswith("@attribute")]
+    features = [
+        str(position)
+        for position, line in enumerate(attributes, 1)
+        if re.search(r"(?i)\s(numeric|real|integer)\b[^'\"]*$", line)
+        and not re.search(r"(?i)[\s'\"_]id['\"]?\s", line)
+    ]
+    return (
+        f"{preview.head.file} is ARFF, which mapmath does not read. Its data is a table, so pass "
+        f"{preview.options.remedy(f'--skip {data}')} --no-header --columns {','.join(features)}."
+    )
+
+
+def _refuse(job: Job, preview: Preview) -> NoReturn:
+    raise InputError(_refusal(preview) or "")
+
+
+FORMAT = Format("foreign", lambda preview: _refusal(preview) is not None, _refuse)

@@ -1,0 +1,197 @@
+"""JSON lines: an object on each line. Spark splits the lines, and Arrow parses them."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.json
+
+from mapmath.errors import InputError, quoted
+from mapmath.io.formats.base import Format, Preview
+from mapmath.io.table import numbers
+from mapmath.io.table.columns import Column, ColumnRequest
+from mapmath.io.table.convert import Converter
+from mapmath.io.table.rows import Rows
+from mapmath.io.table.strings import joined
+from mapmath.io.text.lines import LineTable, Parse, constants, skip_empty, unusual
+from mapmath.spark.job import Job
+
+_HEAD_RECORDS = 1000
+
+
+class _Number(str):
+    """A JSON number, with its digits as they are written."""
+
+
+def _parsed(line: str) -> dict[str, Any] | None:
+    try:
+        record = json.loads(line, parse_int=_Number, parse_float=_Number, parse_constant=_Number)
+    except (ValueError, RecursionError):
+        return None
+    return record if isinstance(record, dict) else None
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_json, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.items()) + "}"
+    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _as_field(value: Any) -> str | None:
+    """A value as a delimited table would have it."""
+    return value if value is None or isinstance(value, str) else _as_json(value)
+
+
+def _has_number(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_number, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, _Number)
+
+
+def _column(name: str, values: list[Any]) -> tuple[Column, pa.DataType | None]:
+    """The column, and its Arrow type if its first values have one."""
+    present = [value for value in values if value is not None]
+    column = Column.from_text(name, [_as_field(value) or "" for value in present])
+    types = set(map(type, present))
+    if types <= {str}:  # quoted digits are text, until the user says otherwise
+        return column._replace(kind="text") if column.numeric else column, pa.string()
+    number = pa.float64() if any(re.search("[.eEN]", it) for it in column.sample) else pa.int64()
+    if column.numeric:
+        return column, number if types == {_Number} else pa.bool_() if types == {bool} else None
+    if column.kind == "vector":
+        return column, pa.list_(number)
+    if types <= {dict, list}:
+        return column._replace(kind="nested" if any(map(_has_number, present)) else "other"), None
+    return column, None
+
+
+class JsonTable(LineTable):
+    format, carries_columns = "jsonl", True
+
+    def __init__(self, job: Job, preview: Preview) -> None:
+        head = preview.head
+        records = [*filter(None, map(_parsed, head.content[:_HEAD_RECORDS]))]
+        if not records:
+            raise InputError(f"{head.file}: {quoted(head.content[0], 60)} is not one JSON object.")
+        names = dict.fromkeys(name for record in records for name in record)
+        found = [_column(name, [record.get(name) for record in records]) for name in names]
+        self._types = [type for _, type in found]
+        super().__init__(
+            job, preview.source, head, [column for column, _ in found], preview.options
+        )
+
+    def parser(self, requests: Sequence[ColumnRequest]) -> Parse:
+        return _Decoder(self.converter(requests), self._types, self.hive)
+
+    def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> _Writer:
+        whole = [*kept] == [*range(len(self.columns))]
+        names = None if whole else [self.names[i] for i in kept]
+        hive = [file.partition for file in self.source.files]
+        return _Writer(names, added, hive, self.head.encoding)
+
+
+@dataclass(frozen=True)
+class _Decoder:
+    convert: Converter
+    types: Sequence[pa.DataType | None]  # of the columns that the lines themselves hold
+    hive: Sequence[Sequence[str]]
+
+    def __call__(self, chunks: Iterable[Rows]) -> Iterator[Rows]:
+        for rows in chunks:
+            skip_empty(rows)
+            rows.skip(unusual(rows, r"^\s*(#|//)"), "comment")
+            arrays = self._read_flawless(rows) or self._read_any(rows)
+            arrays |= dict(
+                enumerate(constants(self.hive[rows.split[0]], len(rows)), len(self.types))
+            )
+            self.convert(rows, lambda columns: [arrays[i] for i in columns])  # noqa: B023
+            yield rows
+
+    @property
+    def _wanted(self) -> list[int]:
+        requested = {i for request in self.convert.requests for i in request.columns}
+        return sorted(i for i in requested if i < len(self.types))
+
+    @property
+    def _watches_for_new_keys(self) -> bool:
+        return any(request.kind == "unused" for request in self.convert.requests)
+
+    def _read_flawless(self, rows: Rows) -> dict[int, pa.Array] | None:
+        """The wanted columns by Arrow's reader; None unless every line is as the first were."""
+        names = self.convert.names
+        if not len(rows) or any(self.types[i] is None for i in self._wanted):
+            return None
+        text = joined(rows.good_lines())
+        floats = {i for it in self.convert.requests if it.kind == "float" for i in it.columns}
+        types = {
+            names[i]: pa.float64() if i in floats and self.types[i] == pa.int64() else self.types[i]
+            for i in self._wanted
+        }
+        others = "infer" if self._watches_for_new_keys else "ignore"
+        try:
+            table = pyarrow.json.read_json(
+                pa.BufferReader(text),
+                pyarrow.json.ReadOptions(use_threads=False, block_size=text.size + 1),
+                pyarrow.json.ParseOptions(pa.schema(types), unexpected_field_behavior=others),
+            )
+        except pa.ArrowInvalid:
+            return None
+        new = (field.type for field in table.schema if field.name not in names)
+        if len(table) != len(rows) or not all(map(pa.types.is_string, new)):
+            return None
+        return {i: table[names[i]].combine_chunks() for i in self._wanted}
+
+    def _read_any(self, rows: Rows) -> dict[int, pa.Array]:
+        """The wanted columns as text, a line at a time."""
+        parsed = [*map(_parsed, rows.good_lines().to_pylist())]
+        rows.reject(
+            np.array([it is None for it in parsed], bool), lambda _: "it is not one JSON object"
+        )
+        records, names = [it for it in parsed if it is not None], self.convert.names
+        for row, record in enumerate(records if self._watches_for_new_keys else ()):
+            for key in record.keys() - names:
+                if _has_number(record[key]) and ("late",) not in rows.findings:
+                    rows.note(("late",), row, key)
+        return {
+            i: pa.array([_as_field(record.get(names[i])) for record in records], pa.string())
+            for i in self._wanted
+        }
+
+
+@dataclass
+class _Writer:
+    kept: Sequence[str] | None  # None for all, also keys that the first lines lack
+    added: Sequence[str]
+    hive: Sequence[dict[str, str]]
+    encoding: str
+    suffix: str = ".jsonl"
+    newline: str = "\n"
+    header: str | None = None
+
+    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
+        lines, hive = pc.ascii_rtrim_whitespace(rows.good_lines()), self.hive[rows.split[0]]
+        if self.kept is not None or hive:
+            records = ({**(_parsed(line) or {}), **hive} for line in lines.to_pylist())
+            kept = ({k: it.get(k) for k in self.kept or it} for it in records)
+            lines = pa.array(map(_as_json, kept), pa.string())
+        cluster, distance = (f", {json.dumps(name)}: " for name in self.added)
+        opened = pc.utf8_slice_codeunits(lines, 0, -1)
+        labels = cluster, numbers.to_text(clusters), distance, numbers.to_text(distances)
+        return pc.binary_join_element_wise(opened, *labels, "}", "")
+
+
+def recognizes(preview: Preview) -> bool:
+    first = preview.head.content[:5]
+    return any(re.match(r'\s*\{\s*"', line) for line in first) and not preview.options.sep
+
+
+FORMAT = Format("jsonl", recognizes, JsonTable)

@@ -1,0 +1,222 @@
+"""From the path a user gave to the list of files that it means."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+from urllib.parse import unquote
+
+from mapmath.errors import InputError
+from mapmath.io import commits
+from mapmath.io.output import SUCCESS, read_summary
+from mapmath.io.table.columns import Column
+from mapmath.io.table.report import changed
+from mapmath.spark.paths import GLOB_MARKS, Entry, Path
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+
+@dataclass(frozen=True)
+class InputFile:
+    path: Path
+    size: int
+    modified: int
+    partition: dict[str, str]  # Hive columns: shop=7/day=3/part-0 has two
+    readable: Path  # `path`, or a copy under a name that Spark's readers accept
+
+    @property
+    def pattern(self) -> str:
+        """The path for Spark's readers, which take any path as a glob."""
+        return self.readable.as_pattern
+
+
+@dataclass(frozen=True)
+class Input:
+    root: Path
+    files: list[InputFile]
+    summary: dict[str, Any] = field(default_factory=dict)  # if this is a product of ours
+    is_labels: bool = False  # a summary of ours lists the files as its labels
+
+    def __str__(self) -> str:
+        return str(self.root)
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    def fingerprint(self) -> list[tuple[str, int, int]]:
+        return [(file.path.uri, file.size, file.modified) for file in self.files]
+
+    def check_unchanged(self) -> None:
+        for file in self.files:
+            now = file.path.stat() if file.path.exists() else None
+            if now is None or (now.size, now.modified) != (file.size, file.modified):
+                raise InputError(changed(file.path))
+
+    def mark_labels(self, columns: list[Column], named: bool) -> None:
+        """Give their role to the two columns that mapmath added, if these are its labels."""
+        own = [i for i, column in enumerate(columns) if column.role != "partition"]
+        for name in ("distance", "cluster") if self.is_labels else ():
+            found = [
+                i for i in own if not named or re.fullmatch(rf"{name}(_\d+)?", columns[i].name)
+            ]
+            if found:
+                own.remove(at := found[-1])
+                label = columns[at].name if named else name
+                columns[at] = columns[at]._replace(name=label, role="earlier label")
+
+
+def natural(name: str) -> list[Any]:
+    """A sort key that puts part-2 before part-10."""
+    return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", name))]
+
+
+def matches(spark: SparkSession, location: str) -> list[Path]:
+    """The path itself if it exists, else whatever it matches as a glob."""
+    path = Path.of(spark, location)
+    if path.exists():
+        return [path]
+    try:
+        found = path.glob() if GLOB_MARKS.search(location) else []
+    except Exception:  # not a valid glob, so a plain name
+        found = []
+    if path.is_local:
+        _refuse_unlisted([str(path)] * os.path.lexists(str(path)) or glob.glob(str(path)), found)
+    if not (paths := [e.path for e in found if not _hidden_below(e, _existing(path))]):
+        raise InputError(f"{path} does not exist, and matches no file as a pattern.")
+    return paths
+
+
+def _existing(pattern: Path) -> Path:
+    """The longest start of a glob that is a plain path."""
+    while not pattern.exists():
+        pattern = pattern.parent
+    return pattern
+
+
+def _hidden_below(entry: Entry, base: Path) -> bool:
+    folders = entry.path.below(base).split("/")[:-1]
+    return commits.is_hidden(entry) or any(re.fullmatch(r"[._][^=]*", it) for it in folders)
+
+
+def _refuse_unlisted(present: Iterable[str], listed: list[Entry]) -> None:
+    """Hadoop's listing of a local folder leaves out, in silence, what Java cannot open."""
+    known = {str(entry.path) for entry in listed}
+    for path in sorted(set(present) - known):
+        if not os.path.exists(path) and not os.path.basename(path).startswith("."):
+            raise InputError(f"{path} is a link to nothing, or has gone. Mend it or delete it.")
+        if not path.isascii() and not os.path.basename(path).startswith("."):
+            raise InputError(
+                f"Java cannot open {path}, because of the letters in its name. Rename it, or run "
+                "under a UTF-8 locale, as with LC_ALL=C.UTF-8."
+            )
+
+
+def find_input(
+    spark: SparkSession, location: str, scratch: Callable[[], Path] | None = None
+) -> Input:
+    """List a file, a folder with its subfolders, or a glob, in natural name order."""
+    root = Path.of(spark, location)
+    tops = [top.stat() for top in matches(spark, location)]
+    summary = read_summary(root) if root.is_folder() else None
+    if summary and summary.get("kind") != "matmul":
+        raise InputError(f"{root} is a whole result. Name a part of it, such as {root}/labels.")
+    entries = _committed(tops)
+    entries.sort(key=lambda entry: natural(entry.path.uri))
+    if summary:
+        _check_result(root, summary, entries, "")
+    if not (entries := [entry for entry in entries if entry.size]) and not summary:
+        raise InputError(f"{root} is empty.")
+    base = _existing(root)
+    files = [
+        InputFile(e.path, e.size, e.modified, _partition(e.path, base), _readable(e.path, scratch))
+        for e in entries
+    ]
+    for file in files:
+        if list(file.partition) != list(files[0].partition):
+            raise InputError(
+                f"{file.path} and {files[0].path} lie under different partition columns. "
+                "Name the files to read with a glob."
+            )
+    return Input(root, files, summary or {}, bool(files) and _are_labels(root, entries))
+
+
+def _committed(tops: list[Entry]) -> list[Entry]:
+    """The data files among what the path matched, and below it."""
+    entries: list[Entry] = []
+    removed: dict[str, set[str]] = {}
+    for top in tops:
+        if top.is_folder:
+            commits.refuse_logged_table(top.path, upwards=True)
+            entries += _files_below(top.path)
+            continue
+        folder, _, name = top.path.uri.rpartition("/")
+        if folder not in removed:
+            commits.refuse_logged_table(top.path.parent, upwards=True)
+            removed[folder] = commits.removed_files(top.path.parent)
+        entries += [top] * (name not in removed[folder])
+    return entries
+
+
+def _files_below(folder: Path) -> Iterator[Entry]:
+    children = folder.children()
+    if folder.is_local:
+        _refuse_unlisted((entry.path for entry in os.scandir(str(folder))), children)
+    names = [child.path.name for child in children]
+    if any(name.startswith(("_", ".", "metadata")) for name in names):
+        commits.refuse_logged_table(folder, upwards=False)
+    has_markers = any(name.startswith(("_started_", "_committed_")) for name in names)
+    removed = commits.removed_files(folder) if has_markers else set()
+    for child in children:
+        if not commits.is_hidden(child) and child.path.name not in removed:
+            yield from _files_below(child.path) if child.is_folder else [child]
+
+
+def _check_result(home: Path, summary: dict[str, Any], entries: list[Entry], prefix: str) -> None:
+    """Refuse a result of ours whose data files below `prefix` are not as they were written."""
+    found = {entry.path.below(home): entry.size for entry in entries}
+    written = [name for name in summary.get("files", []) if name.startswith(prefix)]
+    written = [name for name in written if name[0] != "_" and name != SUCCESS]
+    sizes = summary.get("file_bytes", {})
+    for name in sorted({*written, *found}):
+        if name not in found:
+            raise InputError(f"{home} is not whole: {name} is missing.")
+        if name not in written:
+            raise InputError(f"{home} holds {name}, which is no part of that result. Move it away.")
+        if sizes.get(name, found[name]) != found[name]:
+            raise InputError(
+                f"{home} is not whole: {name} has {found[name]:,} bytes, and was written with "
+                f"{sizes[name]:,}."
+            )
+
+
+def _are_labels(root: Path, entries: list[Entry]) -> bool:
+    folder = entries[0].path.parent
+    summary = read_summary(folder.parent) if folder.name == "labels" else None
+    if not summary or entries[0].path.below(folder.parent) not in summary.get("files", []):
+        return False
+    if root.uri == folder.uri:
+        _check_result(folder.parent, summary, entries, "labels/")
+    return True
+
+
+def _partition(file: Path, base: Path) -> dict[str, str]:
+    folders = file.below(base).split("/")[:-1]
+    pairs = (folder.partition("=") for folder in folders)
+    return {unquote(name): unquote(value) for name, equals, value in pairs if name and equals}
+
+
+def _readable(file: Path, scratch: Callable[[], Path] | None) -> Path:
+    """Spark's readers find no rows in a file with a hidden name, and fail on a colon."""
+    if not re.search(r"^[_.]|:|\._COPYING_$", file.name):
+        return file
+    if scratch is None:
+        raise InputError(f"Spark's readers cannot take a file named {file.name}. Rename {file}.")
+    copy = scratch() / ("copy" + re.sub(r"[^\w.]|_", "", file.name))
+    copy.write_joined(b"", [file])
+    return copy

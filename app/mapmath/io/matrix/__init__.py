@@ -1,0 +1,1 @@
+"""Tables and arrays as matrices, and matrices as files."""

@@ -1,0 +1,98 @@
+"""A matrix from, and as, one NumPy or SciPy array on the driver."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from mapmath import limits
+from mapmath.data.keys import NO_KEYS
+from mapmath.data.matrix import Axis, TiledMatrix, band_count
+from mapmath.data.tile import Tile
+from mapmath.errors import InputError, LimitError
+from mapmath.io.matrix.dense import put
+from mapmath.spark.job import Job
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+
+def check_fits_driver(nbytes: int, what: str) -> None:
+    if nbytes > limits.DRIVER_BYTES:
+        raise LimitError(
+            f"{what} would take {limits.in_bytes(nbytes)} on the driver, and the limit is "
+            f"{limits.in_bytes(limits.DRIVER_BYTES)}. Use Parquet, or a DataFrame."
+        )
+
+
+def check_type(shape: tuple[int, ...], dtype: np.dtype[Any], name: str) -> None:
+    if len(shape) != 2:
+        raise InputError(
+            f"{name} has the shape {shape}, and a matrix has two dimensions. Reshape it."
+        )
+    if dtype.kind not in "biuf":
+        kind = "complex" if dtype.kind == "c" else str(dtype)
+        raise InputError(f"{name} has {kind} values, and only real numbers are supported.")
+
+
+def checked(array: Any, name: str) -> Any:
+    """A NumPy or SciPy array, if it is a matrix of real, finite numbers."""
+    check_type(array.shape, array.dtype, name)
+    array = array.tocoo() if sp.issparse(array) else array
+    data = array.data if sp.issparse(array) else array
+    if not np.isfinite(data).all():
+        at = np.argwhere(~np.isfinite(data))[0]
+        i, j = (array.row[at[0]], array.col[at[0]]) if sp.issparse(array) else at
+        what = "NaN" if np.isnan(data[tuple(at)]) else "infinity"
+        raise InputError(f"{name} has {what} at [{i}, {j}].")
+    if data.dtype == np.uint64 and data.size and data.max() >= 2**63:
+        raise InputError(f"{name} has integers beyond int64. Convert it to float64.")
+    return array
+
+
+def from_array(job: Job, array: Any, base: int) -> TiledMatrix:
+    (m, n), sparse = array.shape, sp.issparse(array)
+    bands = band_count(12 * array.nnz if sparse else 8 * array.size, job.resources)
+    whole = Tile.from_array(array, base, base)
+    tiles = [*whole.strips(-(-whole.data.size // bands))] if whole.data.size else []
+    rdd = job.spark.sparkContext.parallelize(tiles, max(len(tiles), 1))
+    axes = Axis.positions(m, base), Axis.positions(n, base)
+    return TiledMatrix(rdd, *axes, array.dtype.kind != "f", full=not sparse, whole_rows=True)
+
+
+def to_numpy(matrix: TiledMatrix, tiles: RDD[Tile] | None = None) -> np.ndarray:
+    """`tiles` are the matrix's own, for a caller that counts them on their way."""
+    m, n = matrix.shape
+    check_fits_driver(8 * m * n, f"A dense {m:,} × {n:,} array")
+    matrix.require_positions()
+    values = np.zeros((m, n), np.int64 if matrix.integer else np.float64)
+    rows, cols = matrix.rows.keys(), matrix.cols.keys()
+    for tile in _fetched(tiles or matrix.tiles, 12 * m * n):
+        put(values, tile, rows, cols)
+    return values
+
+
+def to_scipy(matrix: TiledMatrix) -> sp.csr_array:
+    matrix.require_positions()
+    (m, n), entries = matrix.shape, matrix.stats.entries
+    check_fits_driver(16 * entries + 8 * m, f"A {m:,} × {n:,} CSR array with {entries:,} entries")
+    axes = matrix.rows, matrix.cols
+    names = [axis.keys() if axis.kind == "name" else None for axis in axes]
+    parts: list[Any] = [(NO_KEYS, NO_KEYS, np.empty(0, np.int64 if matrix.integer else np.float64))]
+    for tile in _fetched(matrix.tiles, matrix.stats.nbytes):
+        rows, cols = (
+            keys - axis.first if known is None else known.searchsorted(keys)
+            for keys, axis, known in zip((tile.rows, tile.cols), axes, names, strict=True)
+        )
+        i, j, data = tile.codes()
+        parts.append((rows[i[data != 0]], cols[j[data != 0]], data[data != 0]))
+    i, j, data = map(np.concatenate, zip(*parts, strict=True))
+    return sp.coo_array((data, (i, j)), shape=(m, n)).tocsr()
+
+
+def _fetched(tiles: RDD[Tile], nbytes: int) -> Iterable[Tile]:
+    """All at once if small; else a partition at a time, under spark.driver.maxResultSize."""
+    return tiles.collect() if nbytes < 128 << 20 else tiles.toLocalIterator(True)

@@ -1,0 +1,143 @@
+"""Which of a table's columns make a matrix's cells, if any do."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from mapmath.errors import InputError, listing
+from mapmath.io.matrix.operand import OperandOptions
+from mapmath.io.matrix.stored import stored_axes
+from mapmath.io.table.base import Table
+from mapmath.io.table.columns import Column
+from mapmath.io.table.features import is_identifier
+
+_KEY_NAME = re.compile(
+    r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
+    r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
+)
+_TIME_NAME = re.compile(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
+_OWN_ID = re.compile(r"(?i)|#|id|index|unnamed: 0")
+
+
+@dataclass(frozen=True)
+class CellLayout:
+    """Which columns hold what. With `vector` there is no `col`, and `value` is a whole row."""
+
+    row: int
+    col: int | None
+    value: int | None  # none means 1
+    tag: int | None = None
+    keyed: bool = False  # any strings or integers, where indices would be whole numbers from 0
+    vector: int = 0  # its size
+
+    @property
+    def keys(self) -> list[int]:
+        return [self.row] if self.col is None else [self.row, self.col]
+
+
+def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
+    """None means dense rows. A table that could be either is a question."""
+    summary = table.source.summary if table.source else {}
+    if options.columns:
+        return _chosen(table, options)
+    format = summary.get("format") if summary.get("format") in ("cells", "rows") else options.format
+    if format == "rows" or options.features or options.ignore:
+        return None
+    own = [i for i, column in enumerate(table.columns) if column.role != "partition"]
+    tag = None if summary else _tag_column([table.columns[i] for i in own], options)
+    if tag is None and (named := _by_names(table, options)):
+        return named
+    own = [i for i in own if i != tag and table.columns[i].role != "index"]
+    if len(own) > 2 and table.named and not table.columns[own[0]].name and format == "cells":
+        own = own[1:]  # pandas' index
+    columns = [table.columns[i] for i in own]
+    if len(own) in (2, 3) and (tag is not None or format == "cells"):
+        keyed = "text" in (columns[0].kind, columns[1].kind)
+        return CellLayout(own[0], own[1], own[2] if own[2:] else None, tag, keyed)
+    if format == "cells":
+        raise InputError(
+            f"{table} has {len(own)} columns, and cells have two or three and perhaps a tag. "
+            f"Name them with {options.columns_remedy}."
+        )
+    if _could_be_cells(columns, table.named):
+        remedy = f"Pass {options.format_remedy}, or name the cells' columns with"
+        if len(own) > 3:
+            remedy = (
+                f"Pass {options.option('format rows')} for rows, or name the cells' columns with"
+            )
+        raise InputError(
+            f"The columns of {table} ({listing(table.names)}) could be cells or dense rows. "
+            f"{remedy} {options.columns_remedy}."
+        )
+    return None
+
+
+def _could_be_cells(columns: list[Column], named: bool) -> bool:
+    """Whether two columns could be keys, with a value and perhaps a time or a note beside them."""
+    if any(column.kind == "vector" for column in columns):
+        return False
+    has_own_id = named and _OWN_ID.fullmatch(columns[0].name) and _is_distinct(columns[0])
+    rest = columns[1:] if has_own_id else columns
+    keys = rest[:2]
+    if len(keys) < 2 or not all(it.whole or it.kind in ("text", "other") for it in keys):
+        return False
+    named_as_keys = named and all(is_identifier(it) or _KEY_NAME.fullmatch(it.name) for it in keys)
+    values = [it for it in rest[2:] if it.numeric]
+    has_time = any(_TIME_NAME.fullmatch(it.name) or _holds_unix_times(it) for it in values)
+    return named_as_keys or (has_time and len(values) < 4) or (not has_own_id and len(values) < 2)
+
+
+def _is_distinct(column: Column) -> bool:
+    return len(set(column.sample)) == len(column.sample)
+
+
+def _holds_unix_times(column: Column) -> bool:
+    """In seconds or milliseconds, from 1973 to 2065."""
+    pattern = re.compile(r"([1-9]|[12][0-9])[0-9]{8}([0-9]{3}|\.[0-9]*)?")
+    return bool(column.sample) and all(map(pattern.fullmatch, column.sample))
+
+
+def _chosen(table: Table, options: OperandOptions) -> CellLayout:
+    option = options.option("columns")
+    if len(options.columns) not in (2, 3):
+        raise InputError(f"{option} takes a row, a column and a value, or a row and a vector.")
+    row, second, *value = (table.find(name, option) for name in options.columns)
+    if table.columns[second].kind == "vector" and not value:
+        return CellLayout(row, None, second, keyed=True, vector=table.vector_shape(second).size)
+    return CellLayout(row, second, value[0] if value else None, keyed=True)
+
+
+def _by_names(table: Table, options: OperandOptions) -> CellLayout | None:
+    at = {column.name.lower(): i for i, column in enumerate(table.columns) if column.name}
+    keys = [table.columns[at[name]] for name in ("row", "col") if name in at]
+    summary = table.source.summary if table.source else {}
+    keyed = any(key.kind == "text" for key in keys)
+    keyed |= bool(summary) and any(it.kind in ("key", "name") for it in stored_axes(summary))
+    if {"row", "col"} <= at.keys():
+        others = [it.name for it in table.columns if it.name and it not in keys and not it.role]
+        if others and "value" not in at:
+            raise InputError(
+                f"{table} has row and col but no value; it has {listing(others)}. Name the "
+                f"columns with {options.columns_remedy}."
+            )
+        return CellLayout(at["row"], at["col"], at.get("value"), keyed=keyed)
+    if {"row", "values"} <= at.keys() and table.columns[at["values"]].kind == "vector":
+        size = table.vector_shape(at["values"]).size
+        return CellLayout(at["row"], None, at["values"], keyed=keyed, vector=size)
+    return None
+
+
+def _tag_column(columns: list[Column], options: OperandOptions) -> int | None:
+    """A text column, first or last, beside two indices and perhaps a value."""
+    for tag in (0, len(columns) - 1) if len(columns) in (3, 4) else ():
+        indices = [column.kind for at, column in enumerate(columns) if at != tag][:2]
+        tags = set(columns[tag].sample)
+        likely = 0 < len(tags) <= 3 and all(len(it) == 1 for it in tags)
+        if len(columns) == 3:  # could as well be a key
+            likely &= all(map(str.isupper, tags))
+        else:
+            likely |= options.format == "cells" and bool(tags)
+        if columns[tag].kind == "text" and indices == ["integer"] * 2 and (likely or options.tag):
+            return tag
+    return None

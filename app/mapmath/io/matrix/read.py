@@ -1,0 +1,18 @@
+"""A table as a matrix: a list of cells, or dense rows."""
+
+from __future__ import annotations
+
+from mapmath.errors import InputError
+from mapmath.io.matrix.cells import read_cells
+from mapmath.io.matrix.layouts import cell_layout
+from mapmath.io.matrix.operand import Operand, OperandOptions
+from mapmath.io.matrix.rows import read_rows
+from mapmath.io.table.base import Table
+from mapmath.spark.job import Job
+
+
+def read_table(job: Job, table: Table, options: OperandOptions) -> Operand:
+    layout = cell_layout(table, options)
+    if options.tag is not None and (layout is None or layout.tag is None):
+        raise InputError(f"{options.option('tag')}: {table} has no column of tags.")
+    return read_cells(job, table, layout, options) if layout else read_rows(job, table, options)

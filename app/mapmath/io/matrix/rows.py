@@ -1,0 +1,114 @@
+"""A table as dense rows, which are numbered by their position and may also have names."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from mapmath.data.matrix import Axis, Labels, TiledMatrix
+from mapmath.data.points import Split
+from mapmath.data.tile import Tile
+from mapmath.errors import InputError, quoted
+from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
+from mapmath.io.table import doubts
+from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
+from mapmath.io.table.columns import Column, ColumnRequest
+from mapmath.io.table.convert import as_keys
+from mapmath.io.table.features import FeatureChoice, Features, choose_features, is_identifier
+from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.report import ReadReport
+from mapmath.io.table.rows import Rows
+from mapmath.spark.block_files import BlockFiles
+from mapmath.spark.job import Job
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+_LABEL_COLUMNS = 3  # the most that are tried as the rows' names
+
+
+def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 1) -> Operand:
+    features = choose_features(
+        table, FeatureChoice(options.features, options.ignore, side=options.side)
+    )
+    requests = features.requests("float" if options.floats else "number")
+    # To skip a bad row would renumber all that follow, so none may be skipped.
+    pieces = scan_pieces(job, table, requests, lambda rows: rows.values[0], None, _note_totals)
+    report = pieces.report
+    features.check(table, report)
+    doubts.check_gaps(report)
+    if not report.rows:
+        raise InputError(f"{table} is empty: it has no rows of data.")
+    tiles = pieces.placed().map(lambda placed: Tile.from_array(placed[1], placed[0] + 1, first_col))
+    rows = replace(Axis.positions(report.rows), labels=_row_labels(job, table, features, report))
+    cols = replace(
+        Axis.positions(features.dimensions, first_col), labels=_header(job, table, features)
+    )
+    stats = TiledMatrix(tiles, rows, cols, integer=False).stats
+    full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
+    matrix = TiledMatrix(tiles, rows, cols, integer, full, whole_rows=True, known=stats)
+    name = "parquet" if isinstance(table, FrameTable) else "rows"
+    records = pieces.records(features.dimensions)
+    return Operand(matrix, name, records, pieces=pieces, features=features.to_summary(table))
+
+
+def _note_totals(rows: Rows) -> None:
+    doubts.note_totals(rows, rows.values[0])
+
+
+def _header(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
+    if not table.named or features.vector:
+        return ()
+    names = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
+    sc = job.spark.sparkContext
+    return (Labels(f"the header of {table}", None, 0, lambda: sc.parallelize([(0, names)], 1)),)
+
+
+def _row_labels(
+    job: Job, table: Table, features: Features, report: ReadReport
+) -> tuple[Labels, ...]:
+    """The columns that may name the rows. Each is read only if the other operand has names too."""
+
+    def labels(at: int, column: Column) -> Labels:
+        def load() -> RDD[tuple[int, pa.Array]]:
+            return _read_names(job, table, at, report.first_row)
+
+        title = f"column {quoted(column.name or str(at + 1))} of {table}"
+        return Labels(title, column.name.casefold(), _rank(column), load)
+
+    candidates = [
+        labels(at, column)
+        for at, column in enumerate(table.columns)
+        if at not in features.columns and column.role in (None, "index") and table.carries_columns
+        if column.kind not in ("vector", "nested", "empty") and table.has_text_form(at)
+        if column.kind == "text" or is_identifier(column) or at == 0
+    ]
+    return (*sorted(candidates, key=lambda it: it.rank)[:_LABEL_COLUMNS],)
+
+
+def _rank(column: Column) -> int:
+    """An id with a name is the likeliest; then text; last a bare index, which may only count."""
+    if column.name.casefold() in ("", "#", "index") or column.name.startswith(
+        ("Unnamed: ", "__index")
+    ):
+        return 2 if column.numeric else 0
+    return 0 if is_identifier(column) or column.numeric else 1
+
+
+def _read_names(
+    job: Job, table: Table, column: int, first_row: dict[Split, int]
+) -> RDD[tuple[int, pa.Array]]:
+    """For each chunk, the position of its first row from 0, and its rows' names."""
+    if table.source:
+        table.source.check_unchanged()
+    reader = table.reader([ColumnRequest("text", [column])], ANY_NUMBER_OF_ROWS).numbered()
+    decode, files = reader.decode, BlockFiles.new(job.spark.sparkContext)
+
+    def names(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.Array]]:
+        for rows in filter(len, decode(batches)):
+            yield first_row[rows.split] + rows.before, as_keys(rows.values[0])
+
+    return files.save_all(reader.frame, names).map(files.take)

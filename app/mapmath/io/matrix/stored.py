@@ -1,0 +1,69 @@
+"""A product of ours as an operand: what its _summary.json says, and whether it is whole."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.tile import Tile
+from mapmath.errors import InputError
+from mapmath.io.listing import Input
+from mapmath.io.matrix.operand import Operand, OperandOptions
+from mapmath.spark.job import Job
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+
+def axis_to_summary(axis: Axis) -> dict[str, Any]:
+    return {
+        "kind": axis.kind,
+        "size": axis.size,
+        "base": axis.first,
+        "proved": axis.base is not None,
+        "firm": axis.extent,
+        "text": axis.text,
+    }
+
+
+def stored_axes(summary: dict[str, Any]) -> tuple[Axis, Axis]:
+    try:
+        rows, cols = (
+            Axis(
+                it["kind"], it["size"], it["base"] if it["proved"] else None, it["firm"], it["text"]
+            )
+            for it in summary["axes"]
+        )
+    except (KeyError, TypeError, ValueError):
+        raise InputError("The _summary.json of an operand is damaged: it has no axes.") from None
+    return rows, cols
+
+
+def empty_result(job: Job, source: Input) -> Operand:
+    """A result with no entries. Of an axis of names, none is left."""
+    rows, cols = (
+        Axis("key", 0, text=axis.text) if axis.kind == "name" else axis
+        for axis in stored_axes(source.summary)
+    )
+    nothing: RDD[Tile] = job.spark.sparkContext.parallelize([], 1)
+    operand = Operand(TiledMatrix(nothing, rows, cols, source.summary["dtype"] == "int64"), "cells")
+    check_whole(source, operand.matrix, OperandOptions())
+    return operand
+
+
+def check_whole(source: Input, matrix: TiledMatrix, options: OperandOptions) -> None:
+    """Refuse a result that has lost entries. This serves summaries that give no file sizes."""
+    summary = source.summary
+    if (
+        not summary
+        or "file_bytes" in summary
+        or options.columns
+        or options.features
+        or options.ignore
+    ):
+        return
+    is_text = summary["format"] in ("cells", "rows", "mtx")
+    cut = is_text and any(it.readable.read_at(it.size - 1, 1) != b"\n" for it in source.files)
+    lost_rows = summary["format"] == "rows" and [*matrix.shape] != summary["shape"]
+    if cut or lost_rows or matrix.stats.nonzeros != summary["nonzeros"]:
+        raise InputError(f"{source} is not whole: a part of it has been cut short or changed.")

@@ -1,0 +1,91 @@
+"""Write a matrix: what all the formats' writers share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mapmath import limits
+from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.tile import Tile
+from mapmath.errors import InputError, LimitError, option
+from mapmath.io.matrix import dense
+from mapmath.io.matrix.arrays import check_fits_driver
+from mapmath.io.matrix.operand import FORMAT_NAMES
+from mapmath.io.matrix.stored import axis_to_summary
+from mapmath.io.output import Output
+from mapmath.spark.job import Job
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+
+@dataclass(frozen=True)
+class WriteOptions:
+    format: str
+    keep_zeros: bool = False
+    vectors: bool = False  # Parquet takes a full matrix as `row` and `values`
+    ranked: bool = False  # each row's entries are in an order that means something
+
+    def check(self, rows: Axis, cols: Axis, entries: int) -> None:
+        """Refuse, before any work, what cannot be written."""
+        if self.format not in FORMAT_NAMES:
+            raise InputError(
+                f"The format is one of {', '.join(FORMAT_NAMES)}, not {self.format!r}."
+            )
+        by_position = self.format in ("rows", "mtx", "npy")
+        if by_position and "name" in (rows.kind, cols.kind):
+            raise InputError(
+                f"{self.format} cannot hold the result's keys. Pass {_to('cells')} or "
+                f"{_to('parquet')}."
+            )
+        for axis in (rows, cols) if by_position or self.keep_zeros else ():
+            axis.require_positions()
+        if self.format == "npy":
+            shape = f"{rows.size:,} × {cols.size:,}"
+            check_fits_driver(8 * rows.size * cols.size, f"A dense {shape} array")
+        if self.format == "rows" or self.keep_zeros:
+            what = dense.KEEP_ZEROS if self.keep_zeros else _to("rows")
+            dense.check_fillable(rows, cols, entries, what)
+        if self.format == "rows" and cols.size > limits.COLUMNS:
+            raise LimitError(
+                f"{_to('rows')} would write {cols.size:,} columns; the limit is {limits.COLUMNS:,}."
+            )
+
+
+def _to(format: str) -> str:
+    return option(f"--to {format}", f"format={format!r}")
+
+
+Writer = Callable[[Job, TiledMatrix, WriteOptions, Output], None]
+
+
+def write_with(
+    writer: Writer, job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output
+) -> dict[str, Any]:
+    """Write the files, and return what the summary says of them."""
+    if options.format == "rows" or (options.format != "npy" and options.keep_zeros):
+        matrix = dense.filled(matrix, job.resources)
+    writer(job, matrix, options, output)
+    numbered = [axis for axis in (matrix.rows, matrix.cols) if axis.kind != "name"]
+    return {
+        "kind": "matmul",
+        "format": options.format,
+        "shape": [*matrix.shape],
+        "dtype": "int64" if matrix.integer else "float64",
+        "index_base": numbered[0].first if numbered else None,
+        "nonzeros": job.counters.totals()["nonzeros"],
+        "axes": [axis_to_summary(matrix.rows), axis_to_summary(matrix.cols)],
+    }
+
+
+def counted_tiles(job: Job, matrix: TiledMatrix) -> RDD[Tile]:
+    """The tiles, for a writer to pass over once. That counts `nonzeros` and `listed` cells."""
+    return job.counters.watch(matrix.tiles, _count)
+
+
+def _count(tile: Tile) -> dict[str, int]:
+    return {"nonzeros": int(np.count_nonzero(tile.data)), "listed": tile.data.size}

@@ -1,0 +1,1 @@
+"""Tables as points, and the files of a k-means result."""

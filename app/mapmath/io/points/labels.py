@@ -1,0 +1,132 @@
+"""labels/: the input read once more, each row with its cluster and its distance."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath.data.points import Split, Values
+from mapmath.errors import InputError, TaskInputError
+from mapmath.io import parts
+from mapmath.io.output import Output
+from mapmath.io.points.read import PointSource
+from mapmath.io.table import numbers
+from mapmath.io.table.base import LineWriter, Reader, Table
+from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.report import ReadReport, faults
+from mapmath.io.table.rows import Rows
+from mapmath.io.table.strings import joined
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+Label = Callable[[Values], tuple[np.ndarray, np.ndarray]]  # points -> (clusters, distances)
+
+
+def kept_columns(table: Table, keep: Sequence[str]) -> list[int]:
+    """The input's columns that the labels carry. New labels take the place of earlier ones."""
+    if keep and not table.carries_columns:
+        raise InputError(
+            f"--keep: the labels of {table.format} input have row numbers, not columns."
+        )
+    chosen = dict.fromkeys(table.find_all(keep, "--keep"))
+    return [*chosen] or [i for i, it in enumerate(table.columns) if it.role != "earlier label"]
+
+
+def write_labels(
+    source: PointSource, report: ReadReport, label: Label, kept: list[int], output: Output
+) -> None:
+    table = source.table
+    taken = {table.columns[i].name.lower() for i in kept}
+    names = [_free_name(name, taken) for name in ("cluster", "distance")]
+    if isinstance(table, FrameTable):
+        reader = source.reader(kept, again=True).held_to(report)
+        frame = labelled_frame(table, reader, label, kept, names)
+        files, suffix = parts.write_frame(frame, table.format, output), f".{table.format}"
+    else:
+        writer = table.line_writer(kept, names) if table.carries_columns else _RowNumbers.of(report)
+        texts = _labelled_text(source.reader(again=True).numbered().held_to(report), label, writer)
+        files = parts.write_text(texts, output, writer.newline.encode(writer.encoding))
+        suffix = writer.suffix
+    parts.add_parts(output, files, "labels/", suffix)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    numbered = (f"{name}_{number}" for number in itertools.count(2))
+    return next(free for free in itertools.chain([name], numbered) if free not in taken)
+
+
+def refuse_bad_rows(rows: Rows) -> None:
+    if rows.rejects:
+        raise TaskInputError(f"A row cannot be labelled: {min(faults(rows, 1)).reason}.")
+
+
+def labelled_frame(
+    table: FrameTable, reader: Reader, label: Label, kept: list[int], names: list[str]
+) -> DataFrame:
+    """The `kept` columns that the reader carries, the cluster and, if named, the distance."""
+    from pyspark.sql.types import DoubleType, IntegerType, StructField, StructType
+
+    added = [*map(StructField, names, [IntegerType(), DoubleType()])]
+    own = [*(table.fields[i] for i in kept), *added]
+    positional = [
+        StructField(f"c{i}", f.dataType, f.nullable, f.metadata) for i, f in enumerate(own)
+    ]
+    headings, carried, decode = [it.name for it in positional], len(kept), reader.decode
+
+    def labelled(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for rows in decode(batches):
+            assert rows.batch is not None
+            batch = rows.batch.take(rows.at) if rows.rejects else rows.batch
+            new = [*map(pa.array, label(rows.values[0]))][: len(headings) - carried]
+            yield pa.record_batch([*batch.columns[batch.num_columns - carried :], *new], headings)
+
+    return reader.frame.mapInArrow(labelled, StructType(positional)).toDF(*(it.name for it in own))
+
+
+def _labelled_text(reader: Reader, label: Label, writer: LineWriter) -> DataFrame:
+    """Text for `parts.write_text`: a part for each split, with the header on each."""
+    encoding, decode = writer.encoding, reader.decode
+    top = "\ufeff" * encoding.startswith(("utf-16", "utf-32"))
+    top += "" if writer.header is None else writer.header + writer.newline
+
+    def texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        begun: set[Split] = set()
+        for rows in filter(len, decode(batches)):
+            text = joined(writer.lines(rows, *label(rows.values[0])), writer.newline).to_pybytes()
+            text = text if encoding == "utf-8" else text.decode().encode(encoding)
+            start = b"" if rows.split in begun else top.encode(encoding, "replace")
+            begun.add(rows.split)
+            yield parts.text_batch(rows.split, start + text)
+
+    return reader.frame.mapInArrow(texts, parts.TEXT_SCHEMA)
+
+
+@dataclass
+class _RowNumbers:
+    """Writes each row's number in the input, from 1. Bad rows keep theirs."""
+
+    before: Counter[Split]  # the rows, good or bad, that come before each split
+    suffix: str = ".tsv"
+    encoding: str = "utf-8"
+    newline: str = "\n"
+    header: str | None = "row\tcluster\tdistance"
+
+    @classmethod
+    def of(cls, report: ReadReport) -> _RowNumbers:
+        return cls(Counter(report.first_row) + Counter(report.bad_before))
+
+    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
+        bad = np.sort(np.concatenate([rows.at[:0], *(reject.at for reject in rows.rejects)]))
+        first = self.before[rows.split] + rows.before + 1
+        numbered = first + np.arange(len(rows)) + bad.searchsorted(rows.at)
+        return pc.binary_join_element_wise(
+            *map(numbers.to_text, (numbered, clusters, distances)), "\t"
+        )

@@ -1,0 +1,143 @@
+"""From a table to blocks of points on the executors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import scipy.sparse as sp
+
+from mapmath import limits
+from mapmath.data.points import Block, Points, RowIds
+from mapmath.errors import InputError
+from mapmath.io.table import doubts
+from mapmath.io.table.base import Reader, Table
+from mapmath.io.table.chunks import CHUNK_BYTES
+from mapmath.io.table.features import Features
+from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.report import ReadReport, SplitCounts
+from mapmath.io.table.rows import Flaw, Rows
+from mapmath.io.table.scan import scan
+from mapmath.spark.block_cache import BlockCache
+from mapmath.spark.block_files import BlockFiles, Handle
+from mapmath.spark.job import Job
+from mapmath.spark.shuffle import shuffle
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+
+@dataclass(frozen=True)
+class PointSource:
+    """A table's rows as points. Every pass over the input goes through here."""
+
+    table: Table
+    features: Features
+    directions: bool = False  # a row of zeros has none, and so is bad
+    as_given: bool = False  # each chunk stands alone, so one of dense vectors may stay dense
+
+    @property
+    def sparse(self) -> bool:
+        return self.features.vector is not None and self.features.vector.sparse
+
+    def reader(self, carried: Sequence[int] = (), again: bool = False) -> Reader:
+        """A pass whose rows have two values: the points and their weights.
+
+        `again` leaves out the checks that the first pass has made of the other columns.
+        """
+        features, sparse = self.features, self.sparse
+        directions, as_given = self.directions, self.as_given
+        requests = [it for it in features.requests() if not (again and it.kind == "unused")]
+        most_rows = 1 << 20 if sparse else max(1, 2 * CHUNK_BYTES // (8 * features.dimensions))
+        if isinstance(self.table, FrameTable):
+            reader = self.table.reader(requests, most_rows, carried)
+        else:
+            reader = self.table.reader(requests, most_rows)
+
+        def to_points(rows: Rows) -> None:
+            stays_dense = as_given and not sp.issparse(rows.values[0])
+            _to_points(rows, sparse and not stays_dense, directions)
+
+        return reader.then(to_points)
+
+
+def _to_points(rows: Rows, sparse: bool, directions: bool) -> None:
+    values = rows.values[0]
+    if sparse:
+        values = sp.csr_array(values, dtype=np.float64, copy=True)
+        values.sum_duplicates()
+        values.eliminate_zeros()
+    else:
+        values = values.toarray() if sp.issparse(values) else values
+        values = values if values.dtype.kind == "f" else values.astype(np.float64)
+    weights = rows.values[1][:, 0].astype(np.float64) if rows.values[1:] else np.ones(len(rows))
+    rows.values = [values, weights]
+    flaws = [
+        Flaw(
+            (weights < 0) | (weights > limits.WEIGHT),
+            lambda i: f"its weight {weights[i]:g} is not between 0 and {limits.WEIGHT:g}",
+        )
+    ]
+    data = values.data if sparse else values
+    if data.size and float(max(data.max(), -data.min())) > limits.MAGNITUDE:
+        vast = f"a value is beyond ±{limits.MAGNITUDE:g}, too large to square and sum"
+        flaws.append(Flaw(_largest(values) > limits.MAGNITUDE, lambda _: vast))
+    if directions and len(rows):
+        zero = "it is a zero vector, which has no direction for the cosine metric"
+        flaws.append(Flaw(_largest(values) < 1e-150, lambda _: zero))
+    rows.reject_all(flaws)
+
+
+def _largest(values: np.ndarray) -> np.ndarray:
+    largest = abs(values).max(axis=1)
+    return (largest.toarray().ravel() if sp.issparse(largest) else largest).astype(np.float64)
+
+
+def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
+    """Read and check the whole table. Its blocks stay on the executors until the job ends."""
+    table = source.table
+
+    def reader() -> Reader:
+        return source.reader().then(lambda rows: doubts.note_totals(rows, rows.values[0]))
+
+    def cache(handles: RDD[Handle], files: BlockFiles) -> BlockCache[Block]:
+        if tasks := _more_tasks(job, table, handles.getNumPartitions()):
+            handles = _dealt(handles, files, tasks)
+        return BlockCache(handles, files)
+
+    done = scan(job, table, reader, _block, cache, table.options.bad_rows)
+    report = done.report
+    source.features.check(table, report)
+    if not report.rows:
+        raise InputError(f"{table} is empty: it has no rows of data.")
+    d, row_values = source.features.dimensions, max(1, report.values // report.rows)
+    row_ids = RowIds(report.first_row)
+    return Points(done.records, row_ids, report.rows, d, row_values, source.sparse), report
+
+
+def _block(rows: Rows, counts: SplitCounts, before: int) -> Block:
+    values, weights = rows.values
+    return Block(values, weights, rows.split, np.arange(before, before + len(rows)), counts)
+
+
+def _more_tasks(job: Job, table: Table, has: int) -> int | None:
+    """A number of partitions, where the input's own would leave cores idle in every iteration."""
+    asked = table.options.partitions
+    wanted = asked or job.cores
+    if table.source is None:
+        return wanted if has < wanted else None
+    worth_it = asked or table.source.size > 4 << 20
+    too_few = not table.splittable and len(table.source.files) < wanted
+    return wanted if worth_it and too_few else None
+
+
+def _dealt(handles: RDD[Handle], files: BlockFiles, tasks: int) -> RDD[Handle]:
+    """The blocks, dealt round to that many partitions."""
+
+    def deal(index: int, partition: Iterable[Handle]) -> Iterator[tuple[int, Block]]:
+        for number, handle in enumerate(partition):
+            yield (index + number) % tasks, files.take(handle)
+
+    return shuffle(handles.mapPartitionsWithIndex(deal), tasks).map(files.save)

@@ -1,0 +1,199 @@
+"""What every input with columns offers, whatever its format."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol
+from unicodedata import normalize
+
+import numpy as np
+import pyarrow as pa
+
+from mapmath.data.points import Split
+from mapmath.errors import InputError, listing, quoted
+from mapmath.io.listing import Input
+from mapmath.io.options import ReadOptions
+from mapmath.io.table import numbers, spelling
+from mapmath.io.table.columns import Column, ColumnRequest
+from mapmath.io.table.convert import Converter
+from mapmath.io.table.report import Fault, ReadReport, SplitCounts
+from mapmath.io.table.rows import Rows
+from mapmath.io.table.vectors import VectorShape
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+Decode = Callable[[Iterable[pa.RecordBatch]], Iterator[Rows]]
+ANY_NUMBER_OF_ROWS = 1 << 30
+
+
+@dataclass(frozen=True)
+class Reader:
+    """One pass over a table: a DataFrame, and the function that turns its batches into Rows."""
+
+    frame: DataFrame
+    decode: Decode
+
+    def numbered(self) -> Reader:
+        """The same pass, with `before` set in each chunk."""
+        decode = self.decode
+
+        def number(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+            before: Counter[Split] = Counter()
+            for rows in decode(batches):
+                rows.before = before[rows.split]
+                before[rows.split] += len(rows) + sum(len(it.at) for it in rows.rejects)
+                yield rows
+
+        return Reader(self.frame, number)
+
+    def held_to(self, report: ReadReport) -> Reader:
+        """The same pass, which fails unless it finds the values that an earlier one did."""
+        decode, verifier = self.decode, report.verifier()
+
+        def verify(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+            seen = []
+            for rows in decode(batches):
+                seen.append(SplitCounts.of(rows))
+                yield rows
+            verifier.check(seen)
+
+        return Reader(self.frame, verify)
+
+    def then(self, step: Callable[[Rows], None]) -> Reader:
+        """The same pass, with a further step that checks or changes each chunk's rows."""
+        decode = self.decode
+
+        def stepped(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+            for rows in decode(batches):
+                step(rows)
+                yield rows
+
+        return Reader(self.frame, stepped)
+
+
+class LineWriter(Protocol):
+    """Writes a table's rows back as text, each with its cluster and distance."""
+
+    suffix: str
+    encoding: str
+    newline: str
+    header: str | None
+
+    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array: ...
+
+
+class Table(ABC):
+    """An input whose columns are known. It lives on the driver; its Readers go to tasks."""
+
+    format: str
+    named = True  # if not, the names are positions: "1", "2", ...
+    unit = "row"  # what a fault's place is counted in
+    splittable = False  # whether Spark can share one of its files evenly among tasks
+    carries_columns = False  # whether labels can be written beside its own columns
+    sep: str | None = None
+
+    def __init__(self, source: Input | None, columns: list[Column], options: ReadOptions) -> None:
+        self.source, self.columns, self.options = source, columns, options
+        files = range(len(self.files))
+        self.marks = dict.fromkeys(files, options.decimal) if options.decimal else {}
+
+    def __str__(self) -> str:
+        return str(self.source or "the DataFrame")
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def files(self) -> list[str]:
+        return [str(file.path) for file in self.source.files] if self.source else [str(self)]
+
+    @abstractmethod
+    def reader(self, requests: Sequence[ColumnRequest], most_rows: int) -> Reader:
+        """A pass that decodes the requested columns, in chunks of up to about `most_rows`."""
+
+    def converter(self, requests: Sequence[ColumnRequest]) -> Converter:
+        return Converter(self.names, requests, dict(self.marks))
+
+    def settle(self, report: ReadReport) -> bool:
+        """Adopt what a whole pass has shown of the input. True if it must then be read again."""
+        unknown = [file for file in report.by_file if file not in self.marks]
+        for file in unknown:
+            self.marks[file] = spelling.settle_mark(report, file, self.sep, self.options)
+        return any(spelling.needs_rereading(report, file, self.marks[file]) for file in unknown)
+
+    def question_about(self, fault: Fault, report: ReadReport) -> InputError | None:
+        """A better error for the first bad row, if that may be no row at all."""
+        return None
+
+    def vector_shape(self, column: int) -> VectorShape:
+        """The size of a column's vectors, to which all are held, and how full they are."""
+        vectors = [*filter(numbers.is_vector, self.columns[column].sample)]
+        size = Counter(map(numbers.vector_length, vectors)).most_common(1)[0][0]
+        return VectorShape(size, size)
+
+    def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> LineWriter:
+        """For a text format that `carries_columns`: a writer of the kept ones, then the added."""
+        raise NotImplementedError
+
+    def has_text_form(self, column: int) -> bool:
+        """Whether a column's values can be requested as text."""
+        return True
+
+    def to_summary(self) -> dict[str, Any]:
+        """What a model must store, for `expect` to read another table in the same way."""
+        return {}
+
+    def expect(self, model: dict[str, Any]) -> None:
+        """Take from a model's summary what this table's format leaves open."""
+        return None
+
+    def has(self, name: str) -> bool:
+        return self.named and _fold(name) in self._folded
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            positions.setdefault(_fold(name), []).append(position)
+        return positions
+
+    def find(self, name: str | int, option: str) -> int:
+        """A column by its name, or else by its position from 1."""
+        found = self._folded.get(_fold(name), []) if isinstance(name, str) else []
+        found = [i for i in found if self.columns[i].name == name] or found
+        if len(found) > 1:
+            raise InputError(
+                f"{self} has {len(found)} columns named {quoted(str(name))}. "
+                f"Give {option} a position."
+            )
+        if found:
+            return found[0]
+        if re.fullmatch("[0-9]{1,9}", str(name)) and 1 <= int(name) <= len(self.columns):
+            return int(name) - 1
+        raise InputError(
+            f"{option}: {self} has no column {quoted(str(name))}. It has {listing(self.names)}."
+        )
+
+    def find_all(self, names: Sequence[str | int], option: str) -> list[int]:
+        """Columns by name, by position, or as a range of positions such as 2..9."""
+        found: list[int] = []
+        for name in names:
+            ends = re.fullmatch(r"([0-9]+)\.\.([0-9]+)", str(name))
+            if ends and not self.has(str(name)):
+                first, last = (self.find(int(end), option) for end in ends.groups())
+                found += range(first, last + 1)
+            else:
+                found.append(self.find(name, option))
+        return found
+
+
+def _fold(name: str) -> str:
+    """A name without its case, its padding, or the mark of a header that is a comment."""
+    return re.sub(r"^[#%]\s*(?=\S)", "", normalize("NFC", name).strip().casefold())

@@ -1,0 +1,137 @@
+"""Doubts about columns and lines that only the whole input can settle.
+
+Each `note_` function runs on a chunk in a task. Its `check_` runs on the driver, and raises.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath.errors import InputError, quoted
+from mapmath.io.table import numbers
+from mapmath.io.table.report import Fault, ReadReport
+from mapmath.io.table.rows import Finding, Rows
+from mapmath.io.table.strings import mask, matches
+
+_SAMPLE = 1024
+_FEW_WORDS = 3  # a column with no more words than this uses them in the place of numbers
+_NAMES_SHARE = 0.2  # below this, the numbers among varied text are names, like the novel 1984
+_N = rf"(?:{numbers.NUMBER})"
+_HOLDS_NUMBERS = "|".join(
+    [
+        numbers.VECTOR,
+        rf'(?:[<>≤≥~≈]=? ?|ca\.? ?|about |="|\')?{_N}[+*"]?',  # <5, 10+, ="007"
+        rf"{_N} ?(?:[a-zµ°/²³]{{1,6}}|[A-Za-z°]{{1,3}})\.?",  # 3.5 kg
+        rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
+        r"-?[0-9]*\.[0-9]+(?:[,; ]+-?[0-9.eE\-]+)+|-?[0-9]+(?:[,; ]+-?[0-9.]+){4,}",  # bare lists
+        r"\([0-9]+, ?\[.*\]\)|\[\[.*[0-9]\]\]",  # Spark's sparse vectors, and lists of lists
+    ]
+)
+_TOTAL = re.compile(r"""^[\s",;|]*(grand )?(totals?|sum|summe|gesamt)\b""", re.IGNORECASE)
+
+
+def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
+    """Count the numbers and the words in a column that was left out as text."""
+    step = len(fields) // _SAMPLE + 1
+    if step > 1 and len(pc.unique(fields[::step])) <= _SAMPLE // 16:
+        step = 1  # a few values repeat, so all can be counted at little cost
+    counted = pc.value_counts(fields[::step].drop_null())
+    values = pc.utf8_trim_whitespace(counted.field("values"))
+    times = counted.field("counts").to_numpy() * step
+    numeric = matches(values, _HOLDS_NUMBERS) & ~matches(values, "[0-9]+(st|nd|rd|th)")
+    words = ~numeric & ~mask(pc.is_in(pc.utf8_lower(values), pa.array([*numbers.MISSING])))
+    if numeric.any():
+        example = counted.field("values")[int(numeric.argmax())]
+        row = pc.index(fields, example).as_py()
+        rows.note(("numbers in text", column), row, example.as_py(), int(times[numeric].sum()))
+    if words.any():
+        rows.note(("words", column), times=int(times[words].sum()))
+        distinct = values.filter(words)
+        for word in range(_FEW_WORDS + 1) if len(distinct) > _FEW_WORDS else distinct.to_pylist():
+            rows.note(("word", column, str(word)[:40]))
+
+
+def check_numbers_in_text(report: ReadReport, names: Sequence[str], remedy: str) -> None:
+    """`remedy` has {} for a column's name."""
+    findings = report.findings
+    for column, example in _by_column(report, "numbers in text").items():
+        words = findings["words", column].times if ("words", column) in findings else 0
+        distinct = sum(topic[:2] == ("word", column) for topic in findings)
+        if distinct <= _FEW_WORDS or example.times >= _NAMES_SHARE * (example.times + words):
+            name = names[column] or str(column + 1)
+            raise InputError(
+                f"{report.where(example)}: column {quoted(name, 40)} could be text, or hold "
+                f"numbers such as {quoted(example.text, 40)}. {remedy.replace('{}', name)}"
+            )
+
+
+def _by_column(report: ReadReport, name: str) -> dict[int, Finding]:
+    return dict(sorted((t[1], found) for t, found in report.findings.items() if t[0] == name))
+
+
+def note_units(
+    rows: Rows, columns: Sequence[int], fields: pa.Array, units: pa.Array, values: np.ndarray
+) -> None:
+    """Note each column's currency and percent signs. `values` is (rows, columns)."""
+    counts = (np.isfinite(values) & (values != 0)).ravel()
+    for unit in pc.unique(units).to_pylist():
+        has = (mask(pc.equal(units, unit)) & counts).reshape(values.shape)
+        for at in np.flatnonzero(has.any(axis=0)).tolist():
+            row = int(has[:, at].argmax())
+            rows.note(("unit", columns[at], unit), row, fields[row * len(columns) + at].as_py())
+
+
+def check_units(report: ReadReport, names: Sequence[str]) -> None:
+    """Refuse a column that mixes currencies, or percents and plain numbers."""
+    seen: dict[int, dict[str, Finding]] = defaultdict(dict)
+    for topic, example in report.findings.items():
+        if topic[0] == "unit":
+            seen[topic[1]][topic[2]] = example
+    for column, examples in seen.items():
+        if "%" not in examples:
+            examples.pop("", None)  # a sum of money without its sign
+        if len(examples) > 1:
+            first, second = sorted(examples.values())[:2]
+            raise InputError(
+                f"{report.where(second)}: column {quoted(names[column], 40)} has "
+                f"{quoted(second.text, 40)} here and {quoted(first.text, 40)} above, which are in "
+                "different units. Write the column in one unit."
+            )
+
+
+def note_totals(rows: Rows, values: np.ndarray) -> None:
+    """Note the sum of all values, and that of a last row that calls itself a total."""
+    if rows.lines is not None and len(rows):
+        rows.note(("sum",), times=float(values.sum(dtype=float)))
+        if _TOTAL.match(line := rows.text(int(rows.at[-1])) or ""):
+            rows.note(("total", rows.first), -1, line, float(values[-1].sum(dtype=float)))
+
+
+def check_totals(report: ReadReport) -> None:
+    """Refuse a file whose last row holds the sums of the rows above."""
+    for file, splits in report.by_file.items():
+        findings = report.findings_in(file)
+        last = max(((it.split, it.last_row) for it in splits if it.rows), default=None)
+        for topic, total in findings.items():
+            if topic[0] == "total" and total[:2] == last:
+                above = findings["sum",].times - total.times
+                if abs(above - total.times) <= 1e-3 * abs(total.times):
+                    reason = "it holds the totals of the rows above. Delete the line"
+                    raise report.error(Fault(total.split, total.line, reason, total.text))
+
+
+def check_gaps(report: ReadReport) -> None:
+    """Refuse a line of bare separators above the last row, where rows go by their position."""
+    last = max(((it.split, it.last_row) for it in report.splits if it.rows), default=None)
+    gap = report.findings.get(("bare separators",))
+    if gap and last and gap[:2] < last:
+        reason = "it has no values, and passing over it would renumber the rows below"
+        raise report.error(
+            Fault(gap.split, gap.line, reason, gap.text), "Fill it in, or delete it."
+        )

@@ -1,0 +1,227 @@
+"""Which of a table's columns are the features."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from mapmath import limits
+from mapmath.errors import InputError, LimitError, listing, option, quoted
+from mapmath.io.table import doubts, numbers
+from mapmath.io.table.base import Table
+from mapmath.io.table.columns import Column, ColumnRequest
+from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.report import ReadReport
+from mapmath.io.table.vectors import VectorShape
+
+# No name, pandas' and R's names for an index, a name whose last word is "id", or a cluster's id.
+_IDENTIFIER = re.compile(
+    r"^#?$|^Unnamed: \d+(\.\d+)?$|^index$|^level_\d+$|^__index_level_\d+__$|^rownames$|^\.\.\.1$"
+    r"|(^|[\W\d_])(?i:id)\W*$|[a-z]ID$|[A-Za-z]Id$|^cluster$"
+)
+
+
+@dataclass(frozen=True)
+class FeatureChoice:
+    """What the user says about the features."""
+
+    columns: Sequence[str | int] = ()
+    ignore: Sequence[str | int] = ()
+    weight: str | None = None
+    side: str | None = None  # of a product, whose options have other names
+
+    def use(self, what: str = "") -> str:
+        return option(f"--{self.side}-features{what}" if self.side else f"--columns{what}")
+
+    def leave_out(self, name: str = "") -> str:
+        flag = f"--{self.side}-ignore" if self.side else "--ignore"
+        return option(f"{flag} {name}", f"ignore=['{name}']") if name else option(flag)
+
+
+@dataclass(frozen=True)
+class Features:
+    columns: list[int]
+    weight: int | None
+    left_out: list[tuple[int, str]]  # a column, and why
+    vector: VectorShape | None  # if the one column holds vectors
+    presumed_text: list[int] | None = None  # None if no column was left out on a presumption
+    choice: FeatureChoice = FeatureChoice()
+
+    @property
+    def dimensions(self) -> int:
+        return self.vector.size if self.vector else len(self.columns)
+
+    def requests(self, kind: Literal["float", "number"] = "float") -> list[ColumnRequest]:
+        """For the features, then for the weight if there is one."""
+        requests = [ColumnRequest(kind, self.columns)]
+        if self.vector:
+            requests = [ColumnRequest("vector", self.columns, self.vector.size)]
+        if self.weight is not None:
+            requests.append(ColumnRequest("float", [self.weight]))
+        if self.presumed_text is not None:
+            requests.append(ColumnRequest("unused", self.presumed_text))
+        return requests
+
+    def check(self, table: Table, report: ReadReport) -> None:
+        """Ask about a column that was left out as text, and has turned out to hold numbers."""
+        remedy = (
+            f"Pass {self.choice.leave_out('{}')} to leave it out, or name it in "
+            f"{self.choice.use()} once all its values are numbers."
+        )
+        doubts.check_numbers_in_text(report, table.names, remedy)
+        if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
+            raise InputError(
+                f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
+                f"the first rows. Name the features with {self.choice.use()}."
+            )
+
+    def to_summary(self, table: Table) -> dict[str, Any]:
+        names = table.names
+        return {
+            "features": [names[i] for i in self.columns],
+            "named": table.named,
+            "positions": {"features": self.columns, "weight": self.weight},
+            "vector": self.vector is not None,
+            "weight": None if self.weight is None else names[self.weight],
+            "left_out": [{"column": names[i], "reason": why} for i, why in self.left_out],
+            **table.to_summary(),
+        }
+
+
+def is_identifier(column: Column) -> bool:
+    named_so = column.kind not in ("vector", "nested") and _IDENTIFIER.search(column.name)
+    return column.role == "index" or bool(named_so)
+
+
+def why_left_out(column: Column) -> str | None:
+    """The reason why a column is no feature by default, if there is one."""
+    if column.role in ("partition", "earlier label"):
+        return column.role
+    if column.kind in ("text", "other"):
+        return "text"
+    if is_identifier(column):
+        return "identifier"
+    return column.kind if column.kind in ("empty", "nested") else None
+
+
+def choose_features(table: Table, choice: FeatureChoice) -> Features:
+    weight = None if choice.weight is None else table.find(choice.weight, "--weight")
+    ignored = set(table.find_all(choice.ignore, choice.leave_out()))
+    reasons = {i: why for i, column in enumerate(table.columns) if (why := why_left_out(column))}
+    if choice.columns:
+        chosen = table.find_all(choice.columns, choice.use())
+        if len(set(chosen)) < len(chosen):
+            raise InputError(f"{choice.use()} names a column twice.")
+        return features_at(table, [i for i in chosen if i not in ignored], weight, reasons)
+    undecided = [i for i in range(len(table.columns)) if i not in ignored and i != weight]
+    chosen = [i for i in undecided if i not in reasons]
+    if vector := _the_vector(table, chosen, choice):
+        return features_at(table, vector, weight, reasons)
+    for i in undecided:
+        if doubt := _doubt(table, i):
+            name = table.columns[i].name or str(i + 1)
+            raise InputError(
+                f"{table}: column {quoted(name, 40)} {doubt}. Pass {choice.leave_out(name)} to "
+                f"leave it out, or name the features with {choice.use(' A,B')} or, by position, "
+                f"{choice.use(f' 1..{len(table.columns)}')}."
+            )
+    features = features_at(table, chosen, weight, reasons)
+    presumed = [i for i in undecided if _is_presumed_text(table.columns[i])]
+    return replace(features, presumed_text=presumed, choice=choice)
+
+
+def _is_presumed_text(column: Column) -> bool:
+    return column.kind in ("text", "empty") and not (column.role or is_identifier(column))
+
+
+def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[int]:
+    """The one column of vectors, if there is one. It is then the features."""
+    vectors = [i for i in chosen if table.columns[i].kind == "vector"]
+    names = listing([table.columns[i].name for i in vectors])
+    if len(vectors) > 1:
+        raise InputError(f"{table} has the vector columns {names}. Choose one with {choice.use()}.")
+    tuples = vectors and "".join(table.columns[vectors[0]].sample[:1]).startswith("(")
+    if tuples and len(chosen) > 1:
+        raise InputError(
+            f"{table} has number columns, and tuples in {names}. Either could be the features: "
+            f"name them with {choice.use()}."
+        )
+    return vectors
+
+
+def _doubt(table: Table, i: int) -> str | None:
+    """The two readings of a column, if its name and its first values leave both open."""
+    column, last = table.columns[i], len(table.columns) - 1
+    if column.kind == "nested":
+        return "holds numbers, but in a structure or in lists of uneven length"
+    if column.role or not column.numeric or not table.named:
+        return None
+    if is_identifier(column):
+        if column.sample and not column.whole and (i or column.name):
+            return "is named like an identifier, and holds fractions like a feature"
+        others = [it.name for it in table.columns if it.numeric]
+        if column.name == "ID" and i and len(others) > 1 and all(map(_is_code, others)):
+            return "could be an identifier, or one more two-letter code"
+    elif i == 0 and last > 1 and column.whole and not numbers.is_number(column.name):
+        if all(numbers.is_number(it.name) for it in table.columns[1:] if not it.role):
+            return "could name the rows, as in a pivot table, or be a feature"
+    elif i == last and re.fullmatch(r"distance(_\d+)?", column.name):
+        before = table.columns[i - 1]
+        if before.kind == "integer" and re.fullmatch(r"cluster(_\d+)?", before.name):
+            return "could be left from an earlier run, or be a feature"
+    return None
+
+
+def _is_code(name: str) -> bool:
+    return re.fullmatch("[A-Z]{2}", name) is not None
+
+
+def features_at(
+    table: Table, chosen: list[int], weight: int | None, reasons: dict[int, str] | None = None
+) -> Features:
+    if not chosen:
+        raise InputError(
+            f"{table} has no number column to use among {listing(table.names)}. If it has been "
+            f"split wrongly, pass {option('--sep')}. If its numbers are stored as text, name their "
+            "columns."
+        )
+    vector = None
+    if isinstance(table, FrameTable) and table.source and len(chosen) == 1:
+        table.as_vectors(chosen[0])
+    if any(table.columns[i].kind == "vector" for i in chosen):
+        if len(chosen) > 1:
+            raise InputError("The features are number columns or one vector column, not both.")
+        vector = table.vector_shape(chosen[0])
+        if not 0 < vector.size <= limits.COLUMNS:
+            raise LimitError(
+                f"{table} has vectors of size {vector.size:,}, not 1 to {limits.COLUMNS:,}."
+            )
+    reasons = {**(reasons or {}), **({} if weight is None else {weight: "weight"})}
+    others = sorted(set(range(len(table.columns))) - set(chosen))
+    return Features(chosen, weight, [(i, reasons.get(i, "not chosen")) for i in others], vector)
+
+
+def match_features(table: Table, model: dict[str, Any]) -> Features:
+    """The model's features in another table: by name where both have names, else by position."""
+    table.expect(model)
+    names, weight = model["features"], model["weight"]
+    width = sum(column.role != "earlier label" for column in table.columns)
+    has_vectors = any(column.kind == "vector" for column in table.columns)
+    by_name = table.named and model["named"]
+    if by_name and (table.has(names[0]) or not (model["vector"] or has_vectors)):
+        chosen = [table.find(name, "The model's features") for name in names]
+        weighted = table.find(weight, "weight") if weight and table.has(weight) else None
+        features = features_at(table, chosen, weighted)
+    elif width == len(names) + len(model["left_out"]) and not (model["vector"] or has_vectors):
+        features = features_at(table, model["positions"]["features"], model["positions"]["weight"])
+    else:
+        features = choose_features(table, FeatureChoice())
+    if features.dimensions != model["dimensions"]:
+        used = listing([table.columns[i].name for i in features.columns])
+        raise InputError(
+            f"The model has {model['dimensions']} features ({listing(names)}), and {table} has "
+            f"{features.dimensions} ({used})."
+        )
+    return features

@@ -1,0 +1,210 @@
+"""A DataFrame as a table: Parquet or ORC files, or whatever a caller hands in."""
+
+from __future__ import annotations
+
+import copy
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from mapmath.errors import InputError, explain, quoted
+from mapmath.io.listing import Input
+from mapmath.io.options import ReadOptions
+from mapmath.io.table import chunks, numbers, vectors
+from mapmath.io.table.base import Reader, Table
+from mapmath.io.table.columns import Column, ColumnRequest, Kind
+from mapmath.io.table.rows import Rows
+from mapmath.io.table.strings import layout
+from mapmath.io.table.vectors import VectorShape
+from mapmath.spark.scoped import tune
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql.types import DataType, StructType
+
+_HEAD_ROWS = 1000
+_FIXED = {"long", "integer", "double", "float"}
+_WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
+
+
+class FrameTable(Table):
+    carries_columns = True
+
+    def __init__(
+        self,
+        frame: DataFrame,
+        source: Input | None = None,
+        options: ReadOptions | None = None,
+        format: str = "parquet",
+        casts: dict[str, str] | None = None,
+        halves: Sequence[str] = (),
+    ) -> None:
+        """`casts` has SQL for some columns, with {} for the column. `halves` names the columns
+        whose bytes are float16, which Spark lacks."""
+        from pyspark.sql.types import ArrayType, FloatType
+
+        # Columns go by position from here on: names may repeat, or hold dots and backticks.
+        names = [f"c{i}" for i in range(len(frame.columns))]
+        self._frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *names)
+        if casts:
+            renamed = zip(frame.columns, names, strict=True)
+            sql = (f"{casts.get(old, '{}').replace('{}', new)} as {new}" for old, new in renamed)
+            self._frame = self._frame.selectExpr("file", "start", *sql)
+        self.format = format
+        self._halves = {frame.columns.index(name) for name in halves}
+        self.fields = [copy.copy(field) for field in self._frame.schema.fields[2:]]
+        for field, name in zip(self.fields, frame.columns, strict=True):
+            field.name = name
+            if name in halves:
+                is_array = field.dataType.typeName() == "array"
+                field.dataType = ArrayType(FloatType()) if is_array else FloatType()
+        hive = source.files[0].partition if source else {}
+        columns = [
+            Column(f.name, _kind(f.dataType), "partition" if f.name in hive else None)
+            for f in self.fields
+        ]
+        super().__init__(source, columns, options or ReadOptions())
+
+    def is_string(self, column: int) -> bool:
+        return self.fields[column].dataType.typeName() == "string"
+
+    def has_text_form(self, column: int) -> bool:
+        return self.fields[column].dataType.typeName() not in ("array", "map", "struct", "binary")
+
+    def as_vectors(self, column: int) -> bool:
+        """Take a column of strings for one of vectors, if its first value is like `[1, 2]`."""
+        first = (
+            self._frame.select(f"c{column}").dropna().first() if self.is_string(column) else None
+        )
+        if first and numbers.is_vector(first[0]):
+            self.columns[column] = self.columns[column]._replace(kind="vector", sample=[first[0]])
+        return self.columns[column].kind == "vector"
+
+    def vector_shape(self, column: int) -> VectorShape:
+        if self.columns[column].sample:
+            return super().vector_shape(column)
+        wanted = self._wanted(ColumnRequest("vector", [column]), column).alias("v")
+        present = self._frame.select(wanted).where("v is not null")
+        if (first := present.first()) is None:
+            raise InputError(f"{self} has no value in column {quoted(self.columns[column].name)}.")
+        if isinstance(vector := first[0], list):
+            return VectorShape(len(vector), len(vector))
+        size = vector["size"] if vector["type"] == 0 else len(vector["values"])
+        if size <= vectors.NARROW:
+            return VectorShape(size, size)
+        counts = [row[0] for row in present.selectExpr("size(v.values)").take(_HEAD_ROWS)]
+        return VectorShape(size, sum(counts) // len(counts))
+
+    def reader(
+        self, requests: Sequence[ColumnRequest], most_rows: int, carried: Sequence[int] = ()
+    ) -> Reader:
+        """The `carried` columns come last in each chunk's batch, untouched."""
+        columns = [i for request in requests for i in request.columns]
+        wanted = [self._wanted(request, i) for request in requests for i in request.columns]
+        selected = [*wanted, *(self._frame[f"c{i}"] for i in carried)]
+        aliased = (column.alias(f"s{i}") for i, column in enumerate(selected))
+        frame = self._frame.select("file", "start", *aliased)
+        if self.source:  # so the session is our own
+            sized = all(field.dataType.typeName() in _FIXED for field in frame.schema.fields[2:])
+            row_bytes = 8 * len(selected) + 64 if sized else None
+            tune(frame.sparkSession, chunks.batch_settings(row_bytes))
+        chunker, convert = chunks.Chunker(self.source, most_rows), self.converter(requests)
+        halves = [at for at, i in enumerate([*columns, *carried]) if i in self._halves]
+
+        def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+            for split, first, batch in chunker(batches):
+                for at in halves:
+                    batch = batch.set_column(at, f"s{at}", _from_halves(batch.column(at)))
+                rows, arrays = Rows(split, first, len(batch), batch=batch), iter(batch.columns)
+                convert(rows, lambda some: [next(arrays) for _ in some])  # noqa: B023
+                yield rows
+
+        return Reader(frame, decode)
+
+    def _wanted(self, request: ColumnRequest, index: int) -> Any:
+        """The column in a type that the Converter takes for this request."""
+        from pyspark.sql import functions as F
+
+        field, kind = self.fields[index], self.columns[index].kind
+        column, type_name = self._frame[f"c{index}"], field.dataType.typeName()
+        if index in self._halves:
+            return column
+        if request.kind == "unused":
+            return F.substring(column, 1, 1 << 16)
+        if request.kind in ("key", "text"):
+            if type_name in ("float", "double"):
+                return column
+            return column.cast("long" if kind == "integer" and type_name != "boolean" else "string")
+        if type_name == "string" and self.source:
+            return column
+        if request.kind == "vector" and kind == "vector":
+            if type_name == "array":
+                decimals = "decimal" in field.dataType.simpleString()
+                return column.cast("array<double>") if decimals else column
+            return column if type_name == "struct" else F.unwrap_udt(column)
+        if request.kind == "vector" or not self.columns[index].numeric:
+            needed = "an array or a vector" if request.kind == "vector" else "a number"
+            raise InputError(
+                f"Column {quoted(field.name)} of {self} is {field.dataType.simpleString()[:40]}, "
+                f"where {needed} is needed. Cast it, or choose other columns."
+            )
+        if request.kind == "number" and kind != "float":
+            return column.cast("long")
+        if request.kind == "number" and field.dataType.simpleString().endswith(",0)"):
+            return column.cast("string")  # uint64, or a wide decimal: exact if it fits int64
+        return column if type_name == "float" else column.cast("double")
+
+
+def _kind(data_type: DataType) -> Kind:
+    name, parts = data_type.typeName(), getattr(data_type, "names", None)
+    if name in ("boolean", "byte", "short", "integer", "long"):
+        return "integer"
+    if name in ("float", "double", "decimal"):
+        return "integer" if _WHOLE.fullmatch(data_type.simpleString()) else "float"
+    if name == "vectorudt" or parts == vectors.PARTS:
+        return "vector"
+    if name == "array":
+        inner = _kind(data_type.elementType)  # type: ignore[attr-defined]
+        return {"integer": "vector", "float": "vector", "vector": "nested"}.get(inner, "other")  # type: ignore[return-value]
+    if name == "struct":
+        kinds = {_kind(field.dataType) for field in data_type}  # type: ignore[attr-defined]
+        return "other" if kinds <= {"text", "other"} else "nested"
+    return "text" if name == "string" else "other"
+
+
+def _from_halves(array: pa.Array) -> pa.Array:
+    """float32 for each two bytes, in a column of them or of lists of them."""
+    if pa.types.is_list(array.type):
+        return pa.ListArray.from_arrays(
+            array.offsets, _from_halves(array.values), mask=array.is_null()
+        )
+    values = layout(array.fill_null(b"\0\0"))[1].view("<f2").astype(np.float32)
+    return pa.array(values, mask=array.is_null().to_numpy(zero_copy_only=False))
+
+
+def load_files(
+    session: SparkSession, source: Input, format: str, schema: StructType | None = None
+) -> DataFrame:
+    """The files of a columnar format as one DataFrame, with their Hive columns as written."""
+    paths = [file.pattern for file in source.files]
+    reader = session.read.format(format).options(recursiveFileLookup=True, mergeSchema=True)
+    try:
+        frame = (reader if schema is None else reader.schema(schema)).load(paths)
+    except Exception as error:
+        cause = str(explain(str(error))).removeprefix("Spark failed: ").partition(" SQLSTATE")[0]
+        name = {"parquet": "Parquet"}.get(format, format.upper())
+        raise InputError(f"Spark cannot read {source} as one {name} table: {cause}") from None
+    schema = frame.schema
+    if not (hive := [name for name in source.files[0].partition if name not in schema.names]):
+        return frame
+    for name in hive:  # left to itself, Spark would make 7 of shop=007
+        values = {file.partition[name] for file in source.files}
+        plain = all(re.fullmatch("0|[1-9][0-9]{0,8}", value) for value in values)
+        schema = schema.add(name, "integer" if plain else "string")
+    base = source.files[0].path.parent
+    while "=" in base.name:
+        base = base.parent
+    return session.read.format(format).schema(schema).option("basePath", base.uri).load(paths)

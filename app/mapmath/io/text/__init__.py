@@ -1,0 +1,1 @@
+"""Inputs made of lines, and delimited tables above all."""

@@ -1,0 +1,226 @@
+"""From a delimited table's lines to typed columns, a chunk at a time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from mapmath.errors import counted, quoted
+from mapmath.io.options import BLANKS, ReadOptions
+from mapmath.io.table import spelling
+from mapmath.io.table.convert import Converter
+from mapmath.io.table.rows import Rows
+from mapmath.io.table.strings import holds, joined, mask, row_by_row
+from mapmath.io.text.dialect import MARKED, SEP_LINE, SPACED, Dialect, Fields
+from mapmath.io.text.header import names_in_comment
+from mapmath.io.text.lines import constants, is_top, skip_empty, unusual
+from mapmath.io.text.records import opening_lines
+
+_CSV_COLUMNS = 4096  # beyond this, Arrow's cost for each column outweighs its speed
+_SURVEY_FIELDS = 2048  # of a flawless chunk, to see how its numbers are spelt
+
+
+@dataclass(frozen=True)
+class DelimitedDecoder:
+    dialect: Dialect
+    convert: Converter
+    options: ReadOptions
+    floats: frozenset[int] = frozenset()  # the columns whose first values have fractions
+    hive: Sequence[Sequence[str]] = ((),)  # for each file, the values of its partition columns
+
+    def __call__(self, chunks: Iterable[Rows]) -> Iterator[Rows]:
+        for rows in chunks:
+            self._skip_all_but_rows(rows)
+            lines = self.dialect.syntax.with_one_separator(rows.good_lines())
+            plainly_quoted = self._note_quotes(rows, lines)
+            if len(lines) > len(rows):
+                lines = self.dialect.syntax.with_one_separator(rows.good_lines())
+            if not (plainly_quoted and self._read_flawless(rows, lines)):
+                self._read_any(rows, lines)
+            yield rows
+
+    def _skip_all_but_rows(self, rows: Rows) -> None:
+        dialect = self.dialect
+        if is_top(rows) and re.match(SEP_LINE, rows.text(0) or ""):
+            rows.skip(rows.at == 0, "preamble")
+        skip_empty(rows)
+        if dialect.comments != "none" and (marked := unusual(rows, MARKED)).any():
+            rows.skip(self._comments(rows, marked), "comment")
+        bare = unusual(rows, rf'^[\s"{dialect.syntax.marks}]*$')
+        if is_top(rows) and dialect.header is not None:
+            bare = self._skip_header(rows, dialect.header, bare)
+        if bare.any():
+            first = int(bare.argmax())
+            rows.note(("bare separators",), first, rows.text(int(rows.at[first])) or "")
+            rows.skip(bare, "empty")
+        if dialect.header is not None and re.search(r"[^\W\d]", dialect.header):
+            rows.skip(mask(pc.equal(rows.good_lines(), dialect.header)), "header")  # joined parts
+
+    def _comments(self, rows: Rows, marked: np.ndarray) -> np.ndarray:
+        dialect, comments = self.dialect, marked.copy()
+        comments[marked] = dialect.are_comments(rows.good_lines().filter(marked))
+        if not is_top(rows):
+            return comments
+        above = np.cumsum(~marked) == 0
+        if not dialect.numeric:
+            comments |= above & unusual(rows, SPACED)
+        if dialect.comment_names and (last := np.flatnonzero(above & comments)[-1:]).size:
+            text = rows.text(int(rows.at[last[0]])) or ""
+            names = names_in_comment(text, dialect.syntax, dialect.width)
+            is_last = np.arange(len(rows)) == last[0]
+            if names == [*dialect.comment_names]:
+                rows.skip(is_last, "header")
+            elif set(names) & set(dialect.comment_names):
+                self._differs(rows, is_last, dialect.syntax.sep.join(dialect.comment_names))
+            return comments[~is_last] if len(rows) < len(comments) else comments
+        return comments
+
+    def _skip_header(self, rows: Rows, header: str, bare: np.ndarray) -> np.ndarray:
+        """Skip the header and all above it. Returns `bare` for the rows that remain."""
+
+        def names(fields: list[str]) -> list[str]:
+            while fields and not fields[-1]:
+                fields.pop()
+            return [re.sub(r"\r\n?", "\n", name) for name in fields]
+
+        candidates = np.flatnonzero(~bare)[: self.dialect.titles + 1]
+        lines = [header, *rows.good_lines().take(candidates).to_pylist()]
+        expected, *found = map(names, self.dialect.syntax.fields(lines))
+        order = np.arange(len(rows))
+        if expected in found:
+            at = candidates[found.index(expected)]
+            rows.skip(order < at, "preamble")
+            rows.skip(order[at:] == at, "header")
+            return bare[at + 1 :]
+        if len(candidates):
+            self._differs(rows, order == candidates[-1], header)
+            return np.delete(bare, candidates[-1])
+        return bare
+
+    def _differs(self, rows: Rows, where: np.ndarray, header: str) -> None:
+        reason = (
+            f"its header differs from the first file's, {quoted(header)}. Read such files apart"
+        )
+        rows.reject(where, lambda _: reason, fatal=True)
+
+    def _note_quotes(self, rows: Rows, lines: pa.Array) -> bool:
+        """Note quotes that call for another way of reading. True if Arrow can take the lines."""
+        syntax = self.dialect.syntax
+        if not syntax.has_quotes(lines):
+            return True
+        if syntax.well_quoted(lines, padding=False).all():
+            return syntax.quotes == "csv" or not holds(lines, "\\")
+        may_span = not (self.dialect.spans_lines or syntax.key_commas)
+        if may_span and (opens := opening_lines(lines, self.dialect)).any():
+            rows.note(("line break",), int(opens.argmax()))
+        odd = ~syntax.well_quoted(lines)
+        if syntax.quotes == "csv" and (odd & mask(pc.match_substring(lines, '\\"'))).any():
+            rows.note(("backslash quotes",))
+        if syntax.quotes == "spark" and self.options.quotes is None:
+            csv, spark, none = (
+                self.options.remedy(f"--quotes {it}") for it in ("csv", "spark", "none")
+            )
+            reason = (
+                'its quotes do not fit the \\" that other lines have. Pass '
+                f'{spark} if a quote in a field is \\", {csv} if it is "", or {none}'
+            )
+            rows.reject(odd, lambda _: reason, fatal=True)
+        return False
+
+    def _read_flawless(self, rows: Rows, lines: pa.Array) -> bool:
+        """Decode with Arrow's CSV reader. False, with nothing done, if any line has a flaw."""
+        syntax, width, types = self.dialect.syntax, self.dialect.width, self._types()
+        if types is None or width > _CSV_COLUMNS or not len(lines) or len(syntax.sep.encode()) > 1:
+            return False
+        text = joined(lines)
+        if syntax.sep == BLANKS and (holds(lines, "\t") or _has_gaps(text)):
+            return False
+        known = self.convert.marks.get(rows.split[0])
+        tried = ((mark, self._read_csv(text, types, mark)) for mark in known or ".,")
+        mark, table = next((it for it in tried if it[1] is not None), ("", None))
+        if table is None or len(table) != len(lines):
+            return False
+        arrays = {int(name): table[name].combine_chunks() for name in table.column_names}
+        floats = {i: a.to_numpy() for i, a in arrays.items() if pa.types.is_floating(a.type)}
+        if not all(np.isfinite(values).all() for values in floats.values()):
+            return False
+        if floats and not known and holds(lines, mark):
+            self._survey(rows, lines, floats, mark)
+        if syntax.padded:
+            strings = {i: a for i, a in arrays.items() if pa.types.is_string(a.type)}
+            arrays |= {i: pc.utf8_trim_whitespace(array) for i, array in strings.items()}
+        self.convert(rows, lambda columns: [arrays[i] for i in columns])
+        return True
+
+    def _types(self) -> dict[str, pa.DataType] | None:
+        """An Arrow type for each requested column; None if one is a Hive column or needs two."""
+        types: dict[str, pa.DataType] = {}
+        for request in self.convert.requests:
+            kind = pa.float64() if request.numeric else pa.string()
+            if request.kind == "number" and self.floats.isdisjoint(request.columns):
+                kind = pa.int64()
+            for i in request.columns:
+                if types.setdefault(str(i), kind) != kind or i >= self.dialect.width:
+                    return None
+        return types
+
+    def _read_csv(
+        self, text: pa.Buffer, types: dict[str, pa.DataType], mark: str
+    ) -> pa.Table | None:
+        syntax, names = self.dialect.syntax, [*map(str, range(self.dialect.width))]
+        try:
+            return pyarrow.csv.read_csv(
+                text,
+                pyarrow.csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=text.size + 1
+                ),
+                pyarrow.csv.ParseOptions(
+                    delimiter=syntax.sep,
+                    quote_char=syntax.quotes != "none" and '"',
+                    newlines_in_values=self.dialect.spans_lines,
+                ),
+                pyarrow.csv.ConvertOptions(
+                    column_types=types, include_columns=[*types], null_values=[], decimal_point=mark
+                ),
+            )
+        except pa.ArrowInvalid:
+            return None
+
+    def _survey(
+        self, rows: Rows, lines: pa.Array, floats: dict[int, np.ndarray], mark: str
+    ) -> None:
+        """Note how the numbers are spelt, from evenly spread rows and some that have fractions."""
+        count = max(4, _SURVEY_FIELDS // len(floats))
+        sample = np.arange(0, len(lines), len(lines) // count + 1)
+        if all((values[sample] % 1 == 0).all() for values in floats.values()):
+            fractional = np.logical_or.reduce([v != np.rint(v) for v in floats.values()])
+            sample = np.union1d(sample, np.flatnonzero(fractional)[:count])
+        digits = Fields.split(lines.take(sample), self.dialect).bare([*floats])
+        spelling.survey(rows, digits, None, len(floats), sample)
+        if holds(digits, mark):
+            rows.note(("read with", mark))
+
+    def _read_any(self, rows: Rows, lines: pa.Array) -> None:
+        fields, width = Fields.split(lines, self.dialect), self.dialect.width
+        widths = fields.widths
+        rows.reject(widths != width, lambda i: f"it has {counted(widths[i], 'field')}, not {width}")
+
+        def fetch(columns: Sequence[int]) -> pa.Array:
+            if max(columns) < width:
+                return fields.bare(columns)
+            hive = constants(self.hive[rows.split[0]], len(rows))
+            return row_by_row([fields.bare([i]) if i < width else hive[i - width] for i in columns])
+
+        self.convert(rows, fetch)
+
+
+def _has_gaps(text: pa.Buffer) -> bool:
+    """Whether a blank stands next to another, or at either end of a line."""
+    blank = np.concatenate([[True], np.frombuffer(text, np.uint8) <= ord(" "), [True]])
+    return bool((blank[1:] & blank[:-1]).any())

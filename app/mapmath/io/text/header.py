@@ -1,0 +1,148 @@
+"""Which line of a file's head, if any, names the columns."""
+
+from __future__ import annotations
+
+import itertools
+import re
+
+from mapmath.errors import InputError, counted, quoted
+from mapmath.io.options import ReadOptions
+from mapmath.io.table import numbers
+from mapmath.io.text.dialect import MARKED
+from mapmath.io.text.separators import Reading, is_value, is_word
+from mapmath.io.text.syntax import Syntax
+
+
+def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None:
+    """The index of the header among the reading's rows. If that is in doubt, a question."""
+    if options.header is False:
+        return None
+    rows = reading.rows
+    numeric = reading.number_columns or [i for i, it in enumerate(reading.numeric) if it is None]
+    # What each line has in the number columns; nothing, if it is of another width.
+    above = [[row[i] for i in numeric] if len(row) == reading.width else [] for row in rows]
+    is_data = (any(map(is_value, it)) and not any(map(is_word, it)) for it in above)
+    top = next((i for i, yes in enumerate(is_data) if yes), len(rows))
+
+    def is_header(i: int) -> bool:
+        last, wordy = i + 1 == top, not any(map(is_value, rows[i]))
+        if len(rows[i]) == reading.width - 1 and last and wordy:
+            return _has_row_names(reading, top, file, options)
+        if not any(map(is_word, above[i])) or (reading.syntax.key_commas and not wordy):
+            return False
+        # An index has no name. Other gaps make it a title, unless data comes next.
+        return all(above[i][numeric[0] == 0 :]) or (last and sum(map(bool, rows[i])) > 1)
+
+    def ask(i: int, header: str) -> InputError:
+        line, text = reading.records[i]
+        return InputError(
+            f"{file}, line {line + 1}: {quoted(text, 40)} could be data, or {header}. "
+            f"{options.header_remedy}."
+        )
+
+    if found := [i for i in range(top) if is_header(i)]:
+        # An empty line ends a title, even one that is as wide as the table.
+        lines = [record.line for record in reading.records]
+        after_gap = [
+            i for i in found if i and lines[i] > lines[i - 1] + 1 and all(map(is_word, above[i]))
+        ]
+        header = after_gap[-1] if after_gap else found[0]
+        if not options.header and (doubt := _doubt_about_words(above[header], above[top:])):
+            raise ask(header, doubt)
+        return header
+    if options.header:
+        if len(rows[0]) != reading.width:
+            raise InputError(
+                f"{file}, line {reading.records[0].line + 1}: the header has "
+                f"{counted(len(rows[0]), 'name')}, and the rows below have "
+                f"{counted(reading.width, 'field')}. If lines lie above the header, drop them with "
+                f"{options.remedy('--skip N')}."
+            )
+        return 0
+    if top + 1 < len(rows) and not reading.syntax.key_commas:
+        if reading.width > 1 and rows[top] == ["", *map(str, range(reading.width - 1))]:
+            return top  # pandas, with its index
+        if doubt := _doubt_about_numbers(reading, top, numeric):
+            raise ask(top, doubt)
+    return None
+
+
+def _doubt_about_words(names: list[str], below: list[list[str]]) -> str | None:
+    """Why a first line with words above the number columns may yet be a flawed row."""
+    lengths = {len(field) for row in below for field in row}
+    if names and all(_is_code(name) and len(name) in lengths for name in filter(is_word, names)):
+        return "a header: it has codes like those below, but with letters"
+    values = [name for name in names if is_value(name)]
+    if not values or _are_years(values):
+        return None
+    plain = [float(it) for it in values if re.fullmatch(r"[0-9]+(\.[0-9]+)?", it)]
+    steps = {round(b - a, 6) for a, b in itertools.pairwise(plain)}
+    evenly = len(plain) == len(values) and len(steps) == 1 and min(steps) > 0
+    if evenly and (len(plain) > 2 or steps == {1}) and (not is_value(names[0]) or plain[0] == 0):
+        return None
+    return "a header: it has both text and numbers above the number columns"
+
+
+def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str | None:
+    """Why a first line with numbers above the number columns may yet be a header."""
+    first = reading.rows[top]
+    below = [row for row in reading.rows[top + 1 :] if len(row) == reading.width]
+    if not below:
+        return None
+    # pandas and NumPy write every float with a fraction, so a bare integer stands out above them.
+    unlike = [not any(map(_is_bare_integer, column)) for column in zip(*below, strict=True)]
+    if first == [*map(str, range(reading.width))] and (reading.width > 2 or any(unlike)):
+        return "the column names that pandas writes"
+    names = [first[i] for i in numeric]
+    if len(names) < 2 or not all(map(_is_bare_integer, names)):
+        return None
+    if reading.width > 2 and _are_years(names) and not _are_years([below[0][i] for i in numeric]):
+        return "a header of years"
+    rising = all(int(a) < int(b) for a, b in itertools.pairwise(names))
+    if rising and len(below) > 2 and all(unlike[i] for i in numeric):
+        return "a header of numbers"
+    corner = [field for i, field in enumerate(first) if i not in numeric]
+    if rising and corner == [""] and not first[0]:
+        return "a header of numbers"
+    return None
+
+
+def _is_bare_integer(field: str) -> bool:
+    return re.fullmatch("-?[0-9]{1,18}", field) is not None
+
+
+def _is_code(field: str) -> bool:
+    return len(field) > 4 and field.isalnum() and 2 * sum(map(str.isdigit, field)) > len(field)
+
+
+def _are_years(names: list[str]) -> bool:
+    return names == sorted(set(names)) and all(re.fullmatch("(19|20)[0-9]{2}", it) for it in names)
+
+
+def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) -> bool:
+    """R's write.table leaves the first column, of row names, out of the header."""
+    names = [row[0] for row in reading.rows[top:]]
+    in_quotes = all(record.text.lstrip().startswith('"') for record in reading.records[top:])
+    numbered = names == [str(i + 1) for i in range(len(names))]
+    line, text = reading.records[top - 1]
+    above = f"{file}, line {line + 1}: {quoted(text, 40)} could be a title, or a header"
+    skip = options.remedy(f"--skip {line + 1}")
+    if reading.sep == "," and reading.width == 2 and not in_quotes and not options.sep:
+        decimal = options.remedy("--decimal ,")
+        raise InputError(f"{above} above decimal commas. Pass {skip}, or {decimal}.")
+    if numbered and not in_quotes and not options.header:
+        header = options.remedy("--header", "header=True")
+        raise InputError(f"{above} with no name for the rows' numbers. Pass {skip}, or {header}.")
+    return len(set(names)) == len(names) and (in_quotes or numbered or not reading.numeric[0])
+
+
+def names_in_comment(comment: str, syntax: Syntax, width: int) -> list[str]:
+    """The names in a comment that has one for each column; else none."""
+    text = re.sub(rf"{MARKED}+[ \t]*((?i:columns?|fields?):\s+)?", "", comment).rstrip()
+    for names in syntax.fields([text])[0], re.split(r"\s*[,;\t]\s*", text), text.split():
+        if len(names) == width > 0 and not any(map(numbers.is_number, names)):
+            if names[0] == "" and all(names[1:]) and width > 1:  # the mark is itself a name
+                return [comment.strip()[0], *names[1:]]
+            if all(re.search(r"\w", name) for name in names):
+                return names
+    return []

@@ -1,0 +1,93 @@
+"""A delimited table's dialect and columns as its head suggests them, or a question."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, replace
+
+from mapmath import limits
+from mapmath.errors import InputError, LimitError
+from mapmath.io.options import ReadOptions
+from mapmath.io.table.columns import Column
+from mapmath.io.text.dialect import MARKED, SEP_LINE, Dialect
+from mapmath.io.text.head import Head
+from mapmath.io.text.header import find_header, names_in_comment
+from mapmath.io.text.separators import Reading, is_value, separate
+from mapmath.io.text.syntax import Syntax
+
+_LINES, _CHARACTERS = 1000, 200_000  # how much of the head counts as "near the top"
+
+
+@dataclass(frozen=True)
+class Sniffed:
+    dialect: Dialect
+    columns: list[Column]
+    named: bool = False
+    top: int = 0  # the lines above the first row
+    misfits: int = 0  # if there is no header, the lines down to the last that is no row
+
+
+def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sniffed:
+    """`syntax` is for a caller that knows it better than the options do."""
+    lines = _near_the_top(head.lines)
+    if stated := re.match(SEP_LINE, lines[0]):
+        lines[0], options = "", replace(options, sep=options.sep or stated[1])
+    if syntax is None and options.sep:
+        syntax = Syntax(options.sep, options.quotes or "csv")
+    reading = Reading(lines, syntax, bool(options.quotes)) if syntax else separate(lines, options)
+    if not reading.records:
+        raise InputError(f"{head.file} is empty: it has no line of data.")
+    if reading.width > limits.COLUMNS:
+        raise LimitError(
+            f"{head.file} has {reading.width:,} columns; the limit is {limits.COLUMNS:,}."
+        )
+    commented = [] if options.header is False else _comment_names(reading)
+    if commented and options.header and reading.number_columns:
+        options = replace(options, header=None)  # the comment may be the header that is meant
+    at = find_header(reading, options, head.file)
+    names = commented or [str(position + 1) for position in range(reading.width)]
+    if at is not None:
+        names, commented = [""] * (reading.width - len(reading.rows[at])) + reading.rows[at], []
+    below = reading.rows[0 if at is None else at + 1 :]
+    data = [row for row in below if len(row) == reading.width]
+    fields = list(zip(*data, strict=True)) or [()] * reading.width
+    columns = [*map(Column.from_text, names, fields)]
+    dialect = Dialect(
+        reading.syntax,
+        reading.width,
+        [i for i, column in enumerate(columns) if column.numeric or column.kind == "vector"],
+        None if at is None else reading.records[at].text,
+        at or 0,
+        commented,
+        spans_lines=any("\n" in record.text for record in reading.records),
+    )
+    top = reading.records[at or 0].line + (at is not None)
+    misfits = 0 if at is not None else _misfits(reading)
+    return Sniffed(dialect, columns, at is not None or bool(commented), top, misfits)
+
+
+def _near_the_top(lines: list[str]) -> list[str]:
+    count = characters = 0
+    for number, line in enumerate(lines):
+        if count >= _LINES or (characters > _CHARACTERS and count >= 3):
+            return lines[:number]
+        if line.strip() and not re.match(rf"{MARKED}+\s", line):
+            count, characters = count + 1, characters + len(line)
+    return [*lines]
+
+
+def _comment_names(reading: Reading) -> list[str]:
+    """The names in the last comment above the data, if it has one for each column."""
+    above = [it.text for it in reading.comments if it.line < reading.records[0].line]
+    above = [text for text in above if re.search(r"\w", text)]
+    return names_in_comment(above[-1], reading.syntax, reading.width) if above else []
+
+
+def _misfits(reading: Reading) -> int:
+    """How many lines at the top would have to go for the first line to be like the rows."""
+    lines = 0
+    for record, row in zip(reading.records, reading.rows, strict=True):
+        if len(row) == reading.width and (any(map(is_value, row)) or not reading.number_columns):
+            break
+        lines = record.line + 1
+    return lines

@@ -1,0 +1,99 @@
+"""A delimited table: CSV, TSV and their kin."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from mapmath.errors import InputError, counted, quoted
+from mapmath.io.listing import Input
+from mapmath.io.options import ReadOptions
+from mapmath.io.table.columns import ColumnRequest
+from mapmath.io.table.convert import Converter
+from mapmath.io.table.report import Fault, ReadReport
+from mapmath.io.text.decoder import DelimitedDecoder
+from mapmath.io.text.head import Head
+from mapmath.io.text.lines import LineTable, Parse
+from mapmath.io.text.records import Joiner
+from mapmath.io.text.sniff import Sniffed
+from mapmath.io.text.writer import DelimitedWriter
+from mapmath.spark.job import Job
+
+
+class DelimitedTable(LineTable):
+    format, carries_columns = "delimited", True
+
+    def __init__(
+        self, job: Job, source: Input, head: Head, sniffed: Sniffed, options: ReadOptions
+    ) -> None:
+        super().__init__(job, source, head, sniffed.columns, options, sniffed.top)
+        self.dialect, self.named, self._misfits = sniffed.dialect, sniffed.named, sniffed.misfits
+        self.sep = self.dialect.syntax.sep
+        self._quotes_settled = options.quotes is not None or self.dialect.syntax.quotes != "csv"
+
+    @property
+    def spans_lines(self) -> bool:
+        return self.dialect.spans_lines
+
+    def converter(self, requests: Sequence[ColumnRequest]) -> Converter:
+        return replace(super().converter(requests), empty_keys=not self.dialect.syntax.padded)
+
+    def parser(self, requests: Sequence[ColumnRequest]) -> Parse:
+        floats = frozenset(i for i, column in enumerate(self.columns) if column.kind == "float")
+        decode = DelimitedDecoder(
+            self.dialect, self.converter(requests), self.options, floats, self.hive
+        )
+        if not self.spans_lines:
+            return decode
+        join = Joiner(self.dialect, self.options, "\r" if self.head.newline == "\r" else "\n")
+        return lambda chunks: decode(join(chunks))
+
+    def settle(self, report: ReadReport) -> bool:
+        """Quotes come first: until they are right, the fields are not."""
+        dialect = self.dialect
+        if ("line break",) in report.findings and not dialect.spans_lines:
+            self.dialect = replace(dialect, spans_lines=True)
+        elif ("backslash quotes",) in report.findings and not self._quotes_settled:
+            syntax, self._quotes_settled = replace(dialect.syntax, quotes="spark"), True
+            self.dialect = replace(dialect, syntax=syntax, spans_lines=False)
+        if self.dialect != dialect:
+            return True
+        self._ask_about_size_line(report)
+        return super().settle(report)
+
+    def _ask_about_size_line(self, report: ReadReport) -> None:
+        """A first row may count the others: as `rows 2` does, or Matrix Market's `m n entries`."""
+        stated = self.named or self.options.header is not None or self.options.skip is not None
+        first, others = "".join(self.head.content[:1]), report.rows - 1
+        sizes = rf"{others}\s+2" if self.dialect.width == 2 else rf"[0-9]+\s+[0-9]+\s+{others}"
+        by_chance = others < (4 if self.dialect.width == 2 else 10)
+        if not (stated or by_chance) and re.fullmatch(sizes, first.strip()):
+            line = self.head.lines.index(first) + 1
+            raise InputError(
+                f"{self.head.file}, line {line}: {quoted(first)} could be a row, or count the "
+                f"{others:,} rows below. Pass {self.options.remedy(f'--skip {line}')} to drop it, "
+                f"or {self.options.remedy('--skip 0')} to keep it."
+            )
+
+    def question_about(self, fault: Fault, report: ReadReport) -> InputError | None:
+        """Lines at the top of every file that are unlike the rows are more likely a preamble."""
+        firsts = [
+            next((it.fault for it in its if it.fault), None) for its in report.by_file.values()
+        ]
+        if not all(first and report.locate(first)[1] <= self._misfits for first in firsts):
+            return None
+        return InputError(
+            f"{report.where(fault)}: {quoted(fault.text or '', 40)} could be a preamble, or a "
+            f"flawed row: {fault.reason}. Pass {self.options.remedy(f'--skip {self._misfits}')} to "
+            f"drop {counted(self._misfits, 'line')} from the top, or correct the row."
+        )
+
+    def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> DelimitedWriter:
+        head = self.head
+        newline = "\r\n" if head.newline == "\r\n" else "\n"
+        writer = DelimitedWriter(
+            self.dialect, [*kept], self.hive, self.marks, head.encoding, newline
+        )
+        writer.header = writer.header_line(self.names, added) if self.named else None
+        return writer

@@ -1,0 +1,67 @@
+"""A delimited table's rows written back in its own dialect, with their labels."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath.io.options import BLANKS
+from mapmath.io.table import numbers
+from mapmath.io.table.rows import Rows
+from mapmath.io.table.strings import layout
+from mapmath.io.text.dialect import Dialect, Fields
+
+
+@dataclass
+class DelimitedWriter:
+    dialect: Dialect
+    kept: list[int]
+    hive: Sequence[Sequence[str]]  # for each file
+    marks: Mapping[int, str]  # each file's decimal mark
+    encoding: str
+    newline: str
+    header: str | None = None
+
+    def __post_init__(self) -> None:
+        self.suffix = {"\t": ".tsv", ",": ".csv", ";": ".csv"}.get(self.dialect.syntax.sep, ".txt")
+
+    def header_line(self, names: Sequence[str], added: Sequence[str]) -> str:
+        syntax, line = self.dialect.syntax, self.dialect.header
+        if line is None:  # the names came from a comment
+            line = syntax.sep.join(syntax.quote(pa.array(names[: self.dialect.width])).to_pylist())
+        elif len(syntax.fields([line])[0]) < self.dialect.width:  # R leaves out the first name
+            line = f'""{syntax.sep}{line}'
+        carried = self._carry(pa.array([line]), names[self.dialect.width :])
+        return pc.binary_join_element_wise(*carried, *added, syntax.sep)[0].as_py()
+
+    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
+        syntax, mark = self.dialect.syntax, self.marks.get(rows.split[0], ".")
+        digits = numbers.to_text(distances, mark)
+        digits = syntax.quote(digits) if syntax.sep in mark + "-+" else digits
+        carried = self._carry(rows.good_lines(), self.hive[rows.split[0]])
+        return pc.binary_join_element_wise(*carried, numbers.to_text(clusters), digits, syntax.sep)
+
+    def _carry(self, lines: pa.Array, hive: Sequence[str]) -> list[pa.Array]:
+        """The kept columns: each line as it is, where all of it is kept."""
+        syntax, width = self.dialect.syntax, self.dialect.width
+        constants = [syntax.quote(pa.array([value]))[0] for value in hive]
+        if self.kept[:width] != list(range(width)):
+            fields = Fields.split(lines, self.dialect)
+            return [fields.raw([i]) if i < width else constants[i - width] for i in self.kept]
+        if syntax.sep == BLANKS:
+            lines = pc.ascii_rtrim_whitespace(lines)
+        elif self._may_end_in_separators(lines):
+            surplus = Fields.split(lines, self.dialect).surplus
+            last = rf"[{syntax.marks}]{{{len(syntax.sep)}}}[^{syntax.marks}]*$"
+            for extra in range(surplus.max()):
+                shorter = pc.replace_substring_regex(lines, last, "")
+                lines = pc.if_else(pa.array(surplus > extra), shorter, lines)
+        return [lines, *(constants[i - width] for i in self.kept[width:])]
+
+    def _may_end_in_separators(self, lines: pa.Array) -> bool:
+        found = np.count_nonzero(layout(lines)[1] == self.dialect.syntax.sep.encode()[0])
+        return bool(found != len(lines) * (self.dialect.width - 1))

@@ -1,0 +1,104 @@
+"""Which column of LEFT meets which row of RIGHT by number, and how the result is numbered.
+
+Keys meet equal keys. Indices are shifted only if both their bases are certain.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.errors import InputError, option
+
+_INDEX_BASE = f"{option('--index-base 0')} or {option('--index-base 1')}"
+
+
+def align(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
+    """The operands with inner keys that match, and RIGHT's columns in LEFT's numbering."""
+    kinds = left.cols.kind, right.rows.kind
+    if "name" in kinds:
+        return _by_name(left, right)
+    _check_sizes(left, right)
+    left, right = (
+        left.with_base(_base_against(left, left.cols, right, right.rows, "LEFT")),
+        right.with_base(_base_against(right, right.rows, left, left.cols, "RIGHT")),
+    )
+    shift = 0 if kinds == ("key", "key") else left.cols.first - right.rows.first
+    _check_reach(left, right, shift)
+    return left, right.shifted(shift, _column_shift(left, right))
+
+
+def _base_against(
+    matrix: TiledMatrix, inner: Axis, other: TiledMatrix, other_inner: Axis, side: str
+) -> int | None:
+    """The base that the other operand gives to a list that has none."""
+    if inner.base is not None or other_inner.base is None:
+        return None
+    if other_inner.kind == "position":
+        if inner.size and (inner.extent == "stated" or inner.size < other_inner.size):
+            raise InputError(
+                f"{side}'s indices do not show whether they count from 0 or from 1, and the other "
+                f"operand has only positions. Pass {_INDEX_BASE}."
+            )
+        return 1
+    both_full = matrix.full and other.full and inner.size == other_inner.size
+    return 1 if both_full and "key" not in (inner.kind, other_inner.kind) else other_inner.base
+
+
+def _shapes(left: TiledMatrix, right: TiledMatrix) -> str:
+    return "LEFT is {} × {} and RIGHT is {} × {}".format(*left.shape, *right.shape)
+
+
+def _check_sizes(left: TiledMatrix, right: TiledMatrix) -> None:
+    inner = left.cols, right.rows
+    # Keys that happen to be 1, 2, 3 say nothing of a size, unless they must be positions.
+    by_key = all(axis.kind != "position" for axis in inner)
+    known = all(
+        axis.extent and not (by_key and (axis.kind, axis.extent) == ("key", "listed"))
+        for axis in inner
+    )
+    if known and left.cols.size != right.rows.size:
+        hint = f"Swap them, or {option('pass --transpose-left or --transpose-right', 'use .T')}"
+        if "listed" in (left.cols.extent, right.rows.extent):
+            shape = option("--left-shape or --right-shape", "shape=")
+            hint += f"; or, if a list leaves out its last zeros, {shape}"
+        raise InputError(
+            f"{_shapes(left, right)}: the inner sizes {left.cols.size} and {right.rows.size} "
+            f"differ. {hint}."
+        )
+
+
+def _check_reach(left: TiledMatrix, right: TiledMatrix, shift: int) -> None:
+    """One side's inner indices must lie within the size that the other states."""
+    for stated, other, offset in ((left.cols, right.rows, shift), (right.rows, left.cols, -shift)):
+        end = other.first + offset + other.size
+        if stated.extent == "stated" and other.size and end > stated.first + stated.size:
+            raise InputError(
+                f"{_shapes(left, right)}: an inner index is past the inner size {stated.size}. "
+                f"Check the shapes, the transposes and {option('--index-base')}."
+            )
+
+
+def _column_shift(left: TiledMatrix, right: TiledMatrix) -> int:
+    anchor = left.rows if left.rows.kind in ("position", "index") else left.cols
+    if right.cols.kind not in ("position", "index") or None in (anchor.base, right.cols.base):
+        return 0
+    return anchor.first - right.cols.first
+
+
+def _by_name(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
+    """The key 7 in a column of numbers is the key "7" in a column of text."""
+    for side, other in ("LEFT", right.rows), ("RIGHT", left.cols):
+        if other.kind == "position":
+            keys = option("--left-columns and --right-columns", "columns=")
+            raise InputError(
+                f"{side}'s inner keys are names or negative, and the other operand has only "
+                f"positions. Give both keys, with {keys}."
+            )
+    if right.stats.rows.is_text and not left.stats.cols.is_text:
+        tiles = left.tiles.map(lambda tile: tile.with_text_keys(rows=False, cols=True))
+        left = replace(left, tiles=tiles, known=None)
+    elif left.stats.cols.is_text and not right.stats.rows.is_text:
+        tiles = right.tiles.map(lambda tile: tile.with_text_keys(rows=True, cols=False))
+        right = replace(right, tiles=tiles, known=None)
+    return left, right

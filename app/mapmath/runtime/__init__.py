@@ -1,1 +1,0 @@
-"""What every job needs of Spark: session, paths, output folder, shuffle, errors."""

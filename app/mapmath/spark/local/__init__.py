@@ -1,0 +1,1 @@
+"""Starting and tuning Spark on one machine, for the `mapmath` command."""

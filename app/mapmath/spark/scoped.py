@@ -1,0 +1,76 @@
+"""Spark objects that a job borrows, and gives back whatever happens."""
+
+from __future__ import annotations
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from pyspark import Broadcast, SparkContext
+    from pyspark.sql import SparkSession
+
+T = TypeVar("T")
+
+_JOB_GROUP = "spark.jobGroup.id"
+
+
+def quietly(action: Callable[[], object]) -> None:
+    """For tidying up: the JVM may be gone, and then the first error is the news."""
+    with suppress(Exception):
+        action()
+
+
+def private_session(
+    spark: SparkSession, required: dict[str, Any], tuning: dict[str, Any] | None = None
+) -> SparkSession:
+    """A copy of the session with other SQL settings, so that the caller's stay as they are.
+
+    Results depend on the `required` settings, so those win over the cluster's. `tuning` does not.
+    """
+    copy = type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
+    tune(copy, tuning or {})
+    for key, value in required.items():
+        copy.conf.set(key, str(value))
+    return copy
+
+
+def tune(private: SparkSession, settings: dict[str, Any]) -> None:
+    """Apply each setting, unless spark-submit or the cluster has set it."""
+    given = private.sparkContext.getConf()
+    for key, value in settings.items():
+        if not given.contains(key):
+            private.conf.set(key, str(value))
+
+
+@contextmanager
+def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
+    """A global variable for the tasks of one step."""
+    variable = sc.broadcast(value)
+    try:
+        yield variable
+    finally:
+        quietly(variable.destroy)
+
+
+@contextmanager
+def own_jobs(sc: SparkContext) -> Iterator[None]:
+    """If the block fails, end its tasks, so that none writes on while we tidy up."""
+    group, before = uuid.uuid4().hex, sc.getLocalProperty(_JOB_GROUP)
+    sc.setLocalProperty(_JOB_GROUP, group)
+    try:
+        yield
+    except BaseException:
+        with suppress(Exception):
+            sc.cancelJobGroup(group)
+            tracker, deadline = sc._jsc.sc().statusTracker(), time.monotonic() + 5
+            while time.monotonic() < deadline and any(
+                executor.numRunningTasks() for executor in tracker.getExecutorInfos()
+            ):
+                time.sleep(0.05)
+        raise
+    finally:
+        with suppress(Exception):
+            sc._jsc.setLocalProperty(_JOB_GROUP, before)
