@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse as sp
@@ -100,6 +101,19 @@ def test_errors_are_our_own(spark):
 def test_values_are_not_quietly_ones(spark):
     cells = spark.createDataFrame([(0, 0, 5)], ["Row", "Col", "Value"])
     assert Matrix.from_dataframe(cells).to_numpy().tolist() == [[5]]
+    ratings = cells.toDF("user", "item", "rating")
     with pytest.raises(InputError, match="value="):
-        Matrix.from_dataframe(cells.toDF("row", "col", "rating"))
-    assert Matrix.from_dataframe(cells.toDF("a", "b", "c"), "a", "b").to_numpy().tolist() == [[1]]
+        Matrix.from_dataframe(ratings, "user", "item")
+    assert Matrix.from_dataframe(ratings, "user", "item", 1).to_numpy().tolist() == [[1]]
+
+
+def test_an_empty_dataframe_is_an_empty_matrix(spark):
+    empty = Matrix.from_dataframe(spark.createDataFrame([], "row int, col int, value double"))
+    assert (empty @ empty.T).to_numpy().shape == (0, 0)
+
+
+def test_wrong_arguments_are_named_in_pythons_terms(spark):
+    with pytest.raises(InputError, match="row= and col= take the names"):
+        Matrix.from_dataframe(spark.range(1), row=None)
+    with pytest.raises(InputError, match=r"not pandas\.DataFrame"):
+        Matrix.from_dataframe(pd.DataFrame())

@@ -86,7 +86,7 @@ def test_whole_numbers_that_start_with_0_and_1_ask_nothing():
 def test_a_preamble_is_read_or_asks_for_skip(top, rows):
     clean = read(rows).values
     if top[0][0] not in "%s":
-        assert "--max-bad-rows" not in asks([*top, *rows], f"line 1: .* --skip {len(top)} ")
+        assert "--max-bad-rows" not in asks([*top, *rows], f"line 1: .* --skip {len(top)}[ ,]")
     else:
         assert read([*top, *rows]).check().values == clean
     skipped = read([*top, *rows], skip=len(top)).check()

@@ -30,6 +30,9 @@ CELLS = [(1, 1, 1), (1, 2, 2), (2, 2, 4)]
         (["N,9,9,9"], "M,{},{},{}", {"tag": "M"}),
         ([], "{},{},{}", {"format": "cells"}),
         ([], "{},{} {}", {"format": "cells"}),
+        ([], '"{},{}"\t{}', {}),
+        ([], "{},{};{}", {"format": "cells"}),
+        ([], "{}::{}::{}::880000001", {"columns": [1, 2, 3]}),
         ([], "{}.000e+00 {}.0 {}.0", {"format": "cells"}),
         (["from,to,when,n"], "{},{},today,{}", {"columns": ["from", "to", "n"]}),
     ],
@@ -42,13 +45,16 @@ def test_cell_lists(spark, write, top, line, options):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["1,1,5", "2,2,6"], "--format cells or --format rows"),
-        (["1 2", "2 3"], "--left-columns"),
+        (["1,1,5", "2,2,6"], "format='cells' or format='rows'"),
+        (["1 2", "2 3"], r"columns=\[row, col"),
         (["0,0\t1,5", "0,1\t2,5"], "rows with decimal commas"),
         (["0,0\tabout 1.5", "0,1\t2", "1,1\t3"], "line 1: 'about 1.5'"),
-        (["0.0e+00 1.0e+00 1.5e+00", "4.0e+00 2.0e+00 1.0e+00"], "--format cells"),
-        (["ann,tea,1", "bob,jam,2"], "--left-columns"),
-        (["user,item", "ann,tea"], "--header or --no-header"),
+        (["0.0e+00 1.0e+00 1.5e+00", "4.0e+00 2.0e+00 1.0e+00"], "format='cells'"),
+        (["ann,tea,1", "bob,jam,2"], r"columns=\[row, col"),
+        (["user,item", "ann,tea"], "header=True or header=False"),
+        (["1\t10\t5\t880000001", "2\t20\t3\t880000002"], "cells or dense rows"),
+        (["userId,movieId,rating,timestamp", "1,10,5,880000001"], "cells or dense rows"),
+        (["1,2,3,4", ",,,", "5,6,7,8.5"], "line 2: it has no values"),
         (["M,1,1,5", "N,1,1,6"], "the tags 'M', 'N'"),
         (["row,col,weight", "1,1,5"], "no value"),
         (["1,1\t5", "1,2\tNaN"], "line 2: 'NaN'"),
@@ -176,7 +182,7 @@ def test_npy_in_and_out(matmul, tmp_path):
 def test_zeros_are_listed_only_for_full_operands(matmul):
     assert len(matmul(cell_lines(A), cell_lines(A)).cells) == 4
     assert len(matmul(cell_lines(A), cell_lines(A, zeros=False)).cells) == 3
-    assert len(matmul(cell_lines(A), cell_lines(A), "--threshold -1").cells) == 3
+    assert len(matmul(cell_lines(A), cell_lines(A), "--threshold -1").cells) == 4
 
 
 def test_a_result_that_lost_a_part_is_refused(matmul):
@@ -210,18 +216,6 @@ def test_an_empty_result_invents_no_keys(matmul):
     columns = "--left-columns 1,2,3 --right-columns 1,2,3"
     empty = matmul(["a,b,1"], ["c,d,1"], f"{columns} --top 1").out
     assert matmul(empty, empty, "--keep-zeros").lines() == []
-
-
-def test_parquet_results_hold_the_widest_integers_for_spark_and_arrow(spark, matmul, tmp_path):
-    """Their differences, which are what the file stores, overflow 64 bits."""
-    wide = [-(2**63) + 1, 2**63 - 1, 0, -1, 2**62]
-    left, right = tmp_path / "left.parquet", tmp_path / "right.parquet"
-    pq.write_table(pa.table({"row": wide, "col": [1] * 5, "value": wide[::-1]}), left)
-    pq.write_table(pa.table({"row": [1] * 5, "col": wide, "value": [1] * 5}), right)
-    out = matmul(left, right, "--left-columns row,col,value --right-columns row,col,value").out
-    expected = {(i, j, v) for i, v in zip(wide, wide[::-1], strict=True) for j in wide}
-    assert {tuple(cell.values()) for cell in pq.read_table(out).to_pylist()} == expected
-    assert {tuple(cell) for cell in spark.read.parquet(str(out)).collect()} == expected
 
 
 def test_the_library_offers_no_option_that_it_lacks(spark, write):

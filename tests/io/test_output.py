@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from mapmath.errors import InputError, MapmathError
+from mapmath.errors import InputError
 from mapmath.io.output import open_output
 from mapmath.spark.paths import Path
 from support import snapshot
@@ -28,7 +28,7 @@ NEW = {"a": b"new", "labels/part-1": b"new", "fresh/part-0": b"new"}
 
 def test_overwrite_replaces_a_result_entirely(folder, tmp_path):
     produce(folder, OLD)
-    with pytest.raises(InputError, match="--overwrite"):
+    with pytest.raises(InputError, match="overwrite=True"):
         produce(folder, NEW)
     produce(folder, NEW, overwrite=True)
     names = {str(path.relative_to(tmp_path / "out")) for path in (tmp_path / "out").rglob("*")}
@@ -73,12 +73,23 @@ def test_a_failed_overwrite_leaves_the_earlier_result(kmeans):
     assert snapshot(first.out) == before
 
 
-def test_the_later_of_two_runs_into_one_folder_wins(folder, tmp_path):
-    with open_output(folder, overwrite=False) as slower:
-        slower.write("a", b"slower")
-        produce(folder, NEW)
-        with pytest.raises(MapmathError, match="Another run"):
-            slower.commit({})
+def test_a_second_run_is_refused_and_the_first_ends_well(folder, tmp_path, kmeans):
+    with open_output(folder, overwrite=False) as first:
+        first.write("a", b"first")
+        for options in "-k 1", "-k 1 --overwrite --columns typo":
+            assert "Another run" in kmeans([1], options, out=tmp_path / "out", status=2).stderr
+        first.commit({})
+    assert (tmp_path / "out" / "a").read_bytes() == b"first"
+
+
+def test_a_dead_runs_claim_and_a_desktops_litter_are_no_obstacle(folder, write, tmp_path):
+    write("out/_mapmath/run-dead/claim", "")
+    write("out/.DS_Store", "before")
+    with open_output(folder, overwrite=False) as output:
+        write("out/_mapmath/.DS_Store", "during")
+        output.write("a", b"new")
+        output.commit({})
+    produce(folder, NEW, overwrite=True)
     assert (tmp_path / "out" / "a").read_bytes() == b"new"
 
 

@@ -63,7 +63,7 @@ class Product:
         judged = options.pruning.top is not None or options.pruning.threshold is not None
         self.pruning = replace(
             options.pruning,
-            zeros=judged and left.full and right.full,
+            zeros=judged and left.full and right.full and _same_inner_keys(left, right),
             rounding=0 if self.integer else _rounding(left.stats.cols.distinct),
             cosines=options.normalize,
         )
@@ -154,6 +154,11 @@ def _is_integer(left: TiledMatrix, right: TiledMatrix, dtype: str | None) -> boo
                 f"{name} has values that are not whole numbers. Use {option('--dtype float64')}."
             )
     return dtype == "int64"
+
+
+def _same_inner_keys(left: TiledMatrix, right: TiledMatrix) -> bool:
+    """A keyed list is full only over its own keys, which may lack some of the other's."""
+    return np.array_equal(left.stats.cols.least_hashes, right.stats.rows.least_hashes)
 
 
 def _rounding(terms: int) -> float:

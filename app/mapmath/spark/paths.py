@@ -130,9 +130,14 @@ class Path:
         return [self._entry(status) for status in self._fs.globStatus(self._jpath) or []]
 
     def matching(self, pattern: str) -> list[Entry]:
-        """What a glob matches below this folder."""
-        jpath = self._jvm.org.apache.hadoop.fs.Path(f"{self.as_pattern.rstrip('/')}/{pattern}")
-        return self._at(jpath).glob()
+        """What lies at `pattern` below this folder. Only its last name may have glob marks."""
+        if not GLOB_MARKS.search(pattern):
+            return [(self / pattern).stat()] if (self / pattern).exists() else []
+        below, _, name = pattern.rpartition("/")
+        folder = self / below if below else self
+        wanted = self._jvm.org.apache.hadoop.fs.GlobFilter(name)  # globStatus fails on a colon
+        found = self._fs.listStatus(folder._jpath, wanted) if folder.is_folder() else []
+        return [self._entry(status) for status in found]
 
     def head(self, size: int) -> bytes:
         """The first `size` bytes, decompressed as Spark's text reader would."""

@@ -1,0 +1,152 @@
+"""Each format as points, and its labels."""
+
+import json
+import re
+import shlex
+import uuid
+from datetime import datetime, time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.orc
+import pyarrow.parquet as pq
+import pyspark
+import pytest
+import scipy.io
+import scipy.sparse as sp
+
+from mapmath import Matrix
+
+POINTS = np.array([[1.0, 1], [50, 50], [2, 2], [51, 51]])
+CENTERS = [[1.5, 1.5], [50.5, 50.5]]
+BY_NUMBER = ["row\tcluster", "1\t0", "2\t1", "3\t0", "4\t1"]
+
+
+def without_distances(done):
+    return [line.rpartition("\t")[0] for line in done.lines("labels")]
+
+
+def test_libsvm_labels_are_no_features(kmeans, mapmath, write):
+    done = kmeans(["0 1:1 2:1", "1 1:50 2:50", "2 1:2 2:2", "3 1:51 2:51"], "-k 2")
+    assert (done.centers.tolist(), without_distances(done)) == (CENTERS, BY_NUMBER)
+    lacks_the_last = mapmath("predict", done.out, write("new", ["7 1:1.5"]))
+    assert lacks_the_last.lines("labels")[1] == "1\t0\t1.5"
+
+
+def test_sparks_own_sample(kmeans):
+    sample = Path(pyspark.__file__).parent / "data/mllib/sample_kmeans_data.txt"
+    assert kmeans(sample, "-k 2").summary["inertia"] == pytest.approx(0.12)
+
+
+@pytest.mark.parametrize("form", [np.asarray, np.asfortranarray, np.int16, "coordinate", "array"])
+def test_arrays_as_points(kmeans, tmp_path, form):
+    if isinstance(form, str):
+        path = tmp_path / "a.mtx"
+        scipy.io.mmwrite(path, POINTS if form == "array" else sp.coo_array(POINTS))
+    else:
+        np.save(path := tmp_path / "a.npy", form(POINTS))
+    done = kmeans(path, "-k 2 --partitions 3")
+    labels = [line for line in without_distances(done) if line[0] != "r"]
+    assert (done.centers.tolist(), labels) == (CENTERS, BY_NUMBER[1:])
+
+
+def test_json_lines_give_json_lines(kmeans):
+    records = [{"text": f'"ü"\n{i}', "n": i, "embedding": [*row]} for i, row in enumerate(POINTS)]
+    done = kmeans([*map(json.dumps, records)], "-k 2")
+    assert done.centers.tolist() == CENTERS
+    expected = [{**it, "cluster": it["n"] % 2, "distance": 0.5**0.5} for it in records]
+    assert [*map(json.loads, done.lines("labels"))] == expected
+
+
+def test_orc_gives_orc(kmeans, tmp_path):
+    table = pa.table({"name": [*"abcd"], "x": POINTS[:, 0], "y": POINTS[:, 1]})
+    pyarrow.orc.write_table(table, tmp_path / "t")
+    done = kmeans(tmp_path / "t", "-k 2")
+    labels = pyarrow.orc.read_table(done.out / "labels/part-00000.orc")
+    assert (done.centers.tolist(), labels["cluster"].to_pylist()) == (CENTERS, [0, 1, 0, 1])
+    assert labels.select(table.column_names).equals(table)
+
+
+def test_line_breaks_far_down_a_split_file_are_kept(kmeans, write):
+    rows = ["x,y,note", *["2,2,c"] * 30_000, '1,1,"a\r\n2,2,b\nc"', *["2,2,c"] * 30_000]
+    done = kmeans(write("t.csv", rows), "-k 2 --partitions 4 --quotes csv")
+    labels = b"".join(part.read_bytes() for part in sorted((done.out / "labels").iterdir()))
+    assert done.summary["sizes"] == [1, 60_000]
+    assert b'\n1,1,"a\r\n2,2,b\nc",0,0\n' in labels
+
+
+def test_a_users_own_cluster_and_distance_stay_in_the_labels(kmeans):
+    done = kmeans(["star,cluster,distance,mag", "a,Hyades,47,3.5"], "-k 1")
+    assert done.lines("labels") == [
+        "star,cluster,distance,mag,cluster_2,distance_2",
+        "a,Hyades,47,3.5,0,0",
+    ]
+
+
+def test_parquet_types_that_spark_lacks(kmeans, tmp_path):
+    key = uuid.UUID(int=7)
+    columns = {
+        "key": pa.array([key.bytes], pa.uuid()),
+        "at": pa.array([time(10, 30)], pa.time64("us")),
+        "v": pa.array([np.float16([0.5, 3])], pa.list_(pa.float16())),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "t.parquet.gz", compression="gzip")
+    done = kmeans(path, "-k 1")
+    expected = {"key": str(key), "at": "10:30:00", "v": [0.5, 3], "cluster": 0, "distance": 0}
+    assert pq.read_table(done.out / "labels").to_pylist() == [expected]
+
+
+def test_parquet_booleans_and_naive_times_in_another_zone(kmeans, tmp_path):
+    noon = datetime(2024, 3, 10, 2, 30)  # New York has no such time
+    columns = {"paid": [True, False], "when": pa.array([noon] * 2, pa.timestamp("ns"))}
+    pq.write_table(pa.table(columns), path := tmp_path / "t.parquet.snappy")
+    done = kmeans(path, "-k 1 --conf spark.sql.session.timeZone=America/New_York")
+    assert done.centers.tolist() == [[0.5]]
+    assert pq.read_table(done.out / "labels")["when"].to_pylist() == [noon] * 2
+
+
+def test_a_codec_that_spark_lacks(kmeans, tmp_path):
+    pq.write_table(pa.table({"x": [1]}), tmp_path / "t", compression="brotli")
+    assert re.search("'x' .* BROTLI.* snappy", kmeans(tmp_path / "t", "-k 1", status=2).stderr)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("t.xlsx", b"PK\x03\x04\x14\x00", "Excel workbook"),
+        ("t.csv", b"\x1f\x8b\x08\x00", "ends in .gz"),
+        ("t.csv.zst", pa.compress(b"1,2\n", "zstd", asbytes=True), "Decompress"),
+        ("t.json", b'[{"x": 1},\n{"x": 2}]', "JSON lines"),
+    ],
+)
+def test_other_formats_are_refused_by_name(kmeans, write, name, content, message):
+    assert message in kmeans(write(name, content), "-k 1", status=2).stderr
+
+
+def test_the_remedy_for_arff_gives_the_right_answer(kmeans):
+    attributes = ["id integer", "x REAL", "'y z' numeric", "class {0,1}"]
+    lines = ["% note", "@relation r", *(f"@attribute {it}" for it in attributes), "@data"]
+    lines += [f"{i},{x},{y},{i % 2}" for i, (x, y) in enumerate(POINTS)]
+    remedy = re.search(r"ARFF.* pass (.*)\.", kmeans(lines, "-k 2", status=2).stderr)[1]
+    assert kmeans(lines, shlex.join(["-k2", *remedy.split()])).centers.tolist() == CENTERS
+
+
+def test_text_that_begins_as_parquet_does(kmeans):
+    assert kmeans(["PAR1,PAR2", "1,2"], "-k 1").summary["features"] == ["PAR1", "PAR2"]
+
+
+def test_a_wholly_empty_column(kmeans):
+    done = kmeans(["x,note,y", "1,,2", "3,,4"], "-k 1")
+    assert done.summary["left_out"] == [{"column": "note", "reason": "empty"}]
+
+
+def test_unsigned_matrix_market(spark, tmp_path):
+    scipy.io.mmwrite(tmp_path / "a.mtx", sp.coo_array(np.uint64([[1, 0], [2, 3]])))
+    assert "unsigned-integer" in (tmp_path / "a.mtx").read_text()
+    assert Matrix.read(spark, tmp_path / "a.mtx").to_numpy().tolist() == [[1, 0], [2, 3]]
+
+
+def test_a_huge_line_far_down_is_refused(kmeans):
+    done = kmeans(b"1,2\n" * 100_000 + b"1" * (40 << 20) + b"\n", "-k 1", status=2)
+    assert "line 100001: it is longer than 32.0 MiB" in done.stderr

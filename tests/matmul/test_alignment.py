@@ -1,0 +1,104 @@
+"""Keys meet equal keys, labels beat positions, and no index is shifted on a guess."""
+
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mapmath import InputError, Matrix
+from support import Result
+
+ORDERS = [",tea,jam,egg", "ann,1,2,3"]
+PRICES = [",price,p,q", "egg,100,1,0", "jam,10,0,1", "tea,1,0,0"]
+
+
+def test_a_header_meets_row_names(matmul):
+    done = matmul(ORDERS, PRICES)
+    assert done.lines() == ["321\t3\t2"]
+    assert "Matched by name" in done.stdout
+    assert matmul(ORDERS, PRICES, "--align positions").lines() == ["123\t1\t2"]
+
+
+def test_names_that_partly_overlap_are_a_question(matmul):
+    others = [line.replace("jam", "oil") for line in PRICES]
+    assert "--align names" in matmul(ORDERS, others, status=2).stderr
+    assert matmul(ORDERS, others, "--align names").lines() == ["301\t3\t0"]
+
+
+def test_rows_meet_by_id(matmul):
+    x, y = ["id,a,b,c", "10,1,0,0", "20,0,1,0", "30,0,0,1"], ["id,y", "30,300", "10,100", "20,200"]
+    assert matmul(x, y, "--transpose-left").lines() == ["100", "200", "300"]
+
+
+def test_the_first_column_of_a_pivot_table(matmul, write, tmp_path):
+    path = write("pivot.csv", ["user,10,20,30", "1,5,3,0", "2,4,0,0", "3,0,1,2"])
+    assert "--left-ignore user" in matmul(path, path, "--transpose-right", status=2).stderr
+    options = "--transpose-right --left-ignore user --right-ignore user"
+    assert matmul(path, path, options).lines()[0] == "34\t20\t3"
+    pd.read_csv(path, index_col="user").to_parquet(path := tmp_path / "pivot.parquet")
+    assert matmul(path, path, "--transpose-right --to rows").lines()[0] == "34\t20\t3"
+
+
+def test_a_list_without_a_base_is_not_shifted(matmul):
+    assert matmul(["1,1\t5"], ["0,0\t2", "1,1\t3", "2,2\t7"]).cells == {(1, 1): 15}
+
+
+@pytest.mark.parametrize("format", ["cells", "parquet"])
+def test_a_round_trip_does_not_shift_a_result(spark, matmul, tmp_path, format):
+    np.save(path := tmp_path / "a.npy", a := np.array([[1, 2], [0, 3]]))
+    square = Matrix.read(spark, matmul(path, path, f"--to {format}").out)
+    frame = spark.createDataFrame([(0, 0, 1), (1, 1, 10)], ["row", "col", "value"])
+    assert (square @ Matrix.from_dataframe(frame)).to_numpy().tolist() == (a @ a * [1, 10]).tolist()
+
+
+def test_a_stated_shape_that_fits_both_bases_is_a_question(spark):
+    frame = spark.createDataFrame([(1, 1, 5), (2, 2, 7)], ["row", "col", "value"])
+    with pytest.raises(InputError, match="index_base=0"):
+        Matrix.from_dataframe(frame, shape=(3, 3)).to_numpy()
+    told = Matrix.from_dataframe(frame, shape=(3, 3), index_base=0)
+    assert told.to_numpy().diagonal().tolist() == [0, 5, 7]
+
+
+def test_equal_keys_of_any_type_meet(spark, matmul):
+    columns = "--left-columns 1,2,3 --right-columns 1,2,3"
+    assert matmul(["a,1.0,2", "a,2.0,3"], ["1,b,10", "2,b,1"], columns).cells == {("a", "b"): 23}
+    left = spark.createDataFrame([(0, 1.0, 2), (0, 2.0, 3)], ["row", "col", "value"])
+    right = spark.createDataFrame([(1, 0, 10), (2, 0, 1)], ["row", "col", "value"])
+    assert (Matrix.from_dataframe(left) @ Matrix.from_dataframe(right)).to_numpy() == [[23]]
+
+
+def test_keys_that_never_meet_are_reported(matmul):
+    done = matmul(["a,b,1"], ["B,c,1"], "--left-columns 1,2,3 --right-columns 1,2,3")
+    assert "No inner key of LEFT matches" in done.stdout
+
+
+@pytest.mark.parametrize(("type", "key"), [("string", str), ("decimal(38,0)", Decimal)])
+def test_numbers_as_keys_are_in_numeric_order(spark, type, key):
+    cells = [(key(i), 0, i + 1) for i in range(12)]
+    frame = spark.createDataFrame(cells, f"row {type}, col int, value int")
+    assert Matrix.from_dataframe(frame).to_numpy().ravel().tolist() == [*range(1, 13)]
+
+
+def test_a_cosine_of_1_reaches_a_threshold_of_1(spark):
+    x = Matrix.from_numpy(spark, [[1, 1], [1, 1]])
+    assert x.multiply(x.T, normalize=True, threshold=1).to_numpy() == pytest.approx(np.ones((2, 2)))
+
+
+def test_a_zero_sum_of_full_operands_is_a_value(matmul):
+    assert matmul(["1"], ["0 -5 -9"], "--format rows --top 1 --to cells").cells == {(1, 1): 0}
+
+
+def test_the_size_of_ids_does_not_change_the_plan(spark, tmp_path):
+    vectors = [*np.random.default_rng(0).random((2000, 8))]
+
+    def plan(ids):
+        frame = spark.createDataFrame(
+            [(i, v.tolist()) for i, v in zip(ids, vectors, strict=True)], ["id", "v"]
+        )
+        x = Matrix.from_dataframe(frame, "id", "v")
+        x.multiply(x.T, top=5).write(out := tmp_path / str(ids[0]))
+        found = Result(out).summary["plan"]
+        return [found[it] for it in ("strategy", "grid", "estimated_entries", "peak_task_bytes")]
+
+    assert plan(range(10**12, 10**12 + 2000)) == pytest.approx(plan(range(2000)), rel=0.1)
