@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 
 import duckdb
 import numpy as np
@@ -19,6 +20,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from mapmath import InputError, Matrix
 from parsing import read
+from support import cell_lines
 
 AWKWARD = ["a", "b c", "ü東", "#", "% ", '"', "'", ",", ";", "\t", "|", "::", "\\", "\n", "7", "$"]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=4).map("".join)
@@ -136,7 +138,7 @@ def test_a_product_is_the_same_through_every_format(
     spark, tmp_path_factory, first, second, through, seed, sizes
 ):
     rng, home = np.random.default_rng(seed), tmp_path_factory.mktemp("formats")
-    shapes = zip(sizes, sizes[1:], strict=False)
+    shapes = itertools.pairwise(sizes)
     a, b, c = (rng.integers(1, 9, it) * (rng.random(it) < 0.6) / 4 for it in shapes)
     a[-1, -1] = b[-1, -1] = 1  # LIBSVM does not state its width
 
@@ -165,11 +167,12 @@ def test_every_reader_agrees_on_a_parquet_result(spark, matmul, tmp_path, kind):
     left = {
         "wide integers": {"row": wide, "col": [0] * 300, "value": wide[::-1]},
         "text keys": {"row": [f"ü{it}" for it in wide], "col": [0] * 300, "value": [0.1] * 300},
-        "vectors": {"row": [0, 1], "values": [[0.5], [-3.0]]},
+        "vectors": {"row": [0, 1], "values": [[0.5, 1.0], [-3.0, 0.0]]},
     }[kind]
     pq.write_table(pa.table(left), tmp_path / "left")
     options = "--left-columns row,col,value" * (kind != "vectors")
-    out = matmul(tmp_path / "left", ["0,0\t1"], options).out
+    identity = cell_lines(np.eye(2 if kind == "vectors" else 1, dtype=int), base=0)
+    out = matmul(tmp_path / "left", identity, options).out
     parts = [*map(str, out.glob("part-*"))]
     found = {name: reader(parts) for name, reader in READERS.items()}
     found["spark"] = spark.read.parquet(str(out)).toPandas()

@@ -99,6 +99,6 @@ def test_the_size_of_ids_does_not_change_the_plan(spark, tmp_path):
         x = Matrix.from_dataframe(frame, "id", "v")
         x.multiply(x.T, top=5).write(out := tmp_path / str(ids[0]))
         found = Result(out).summary["plan"]
-        return [found[it] for it in ("strategy", "grid", "estimated_entries", "peak_task_bytes")]
+        return [found[it] for it in ("tasks", "estimated_entries", "peak_task_bytes")]
 
     assert plan(range(10**12, 10**12 + 2000)) == pytest.approx(plan(range(2000)), rel=0.1)

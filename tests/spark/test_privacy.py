@@ -55,9 +55,9 @@ class Watcher(Progress):
 
 conf = {"spark.io.encryption.enabled": sys.argv[2], "spark.local.dir": str(home / "local")}
 with spark_session("test", "local[2]", conf) as spark:
-    side, settings = Side(str(home / "in")), Settings(range(2, 3))
-    run_kmeans(spark, KMeansCommand(side.path, Files(str(home / "k")), settings, report=False), Watcher())
-    run_matmul(spark, MatmulCommand(Side(side.path, transpose=True), side, Files(str(home / "m"))), Watcher())
+    path, files = str(home / "in"), [Files(str(home / name)) for name in "km"]
+    run_kmeans(spark, KMeansCommand(path, files[0], Settings(range(2, 3))), Watcher())
+    run_matmul(spark, MatmulCommand(Side(path, transpose=True), Side(path), files[1]), Watcher())
 """
 
 

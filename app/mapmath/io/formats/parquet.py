@@ -164,10 +164,11 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
         matrix.lists_zeros,
         tile_bytes(job.resources),
     )
-    # Plain encodings only: fastparquet misreads delta-packed int64. Floats hardly compress.
-    text = [field.name for field in schema if field.type == pa.string()]
-    compression = {
-        field.name: "snappy" for field in schema if field.type in (pa.string(), pa.int64())
+    # fastparquet misreads delta-packed int64, and lists in version 2 pages. Floats hardly compress.
+    encoding = {
+        "data_page_version": "1.0",
+        "use_dictionary": [field.name for field in schema if field.type == pa.string()],
+        "compression": {it.name: "snappy" for it in schema if it.type in (pa.string(), pa.int64())},
     }
 
     def batches(tile: Tile) -> Iterator[pa.RecordBatch]:
@@ -184,9 +185,7 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
         batch, owed = next(waiting, None), index == 0  # even an empty result has its schema
         while batch is not None or owed:
             sink, owed = pa.BufferOutputStream(), False
-            with pq.ParquetWriter(
-                sink, schema, use_dictionary=text, compression=compression
-            ) as writer:
+            with pq.ParquetWriter(sink, schema, **encoding) as writer:
                 while batch is not None and sink.tell() < file_bytes:
                     writer.write_batch(batch)
                     batch = next(waiting, None)

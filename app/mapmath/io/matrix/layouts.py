@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from mapmath.errors import InputError, listing
 from mapmath.io.matrix.operand import OperandOptions
 from mapmath.io.matrix.stored import stored_axes
+from mapmath.io.table import numbers
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
 from mapmath.io.table.features import is_identifier
@@ -77,6 +78,8 @@ def _could_be_cells(columns: list[Column], named: bool) -> bool:
     """Whether two columns could be keys, with a value and perhaps a time or a note beside them."""
     if any(column.kind == "vector" for column in columns):
         return False
+    if named and all(numbers.is_number(it.name) for it in columns) and columns[0].name != "0":
+        return False  # a pivot table
     has_own_id = named and _OWN_ID.fullmatch(columns[0].name) and _is_distinct(columns[0])
     rest = columns[1:] if has_own_id else columns
     keys = rest[:2]

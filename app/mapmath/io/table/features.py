@@ -164,8 +164,9 @@ def _doubt(table: Table, i: int) -> str | None:
         others = [it.name for it in table.columns if it.numeric]
         if column.name == "ID" and i and len(others) > 1 and all(map(_is_code, others)):
             return "could be an identifier, or one more two-letter code"
-    elif i == 0 and last > 1 and column.whole and not numbers.is_number(column.name):
-        if all(numbers.is_number(it.name) for it in table.columns[1:] if not it.role):
+    elif i == 0 and column.whole and not numbers.is_number(column.name):
+        others = [it.name for it in table.columns[1:] if not it.role]
+        if len(others) > 1 and all(map(numbers.is_number, others)):
             return "could name the rows, as in a pivot table, or be a feature"
     elif i == last and re.fullmatch(r"distance(_\d+)?", column.name):
         before = table.columns[i - 1]
