@@ -127,7 +127,7 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
                 f"leave it out, or name the features with {choice.use(' A,B')} or, by position, "
                 f"{choice.use(f' 1..{len(table.columns)}')}."
             )
-    features = features_at(table, chosen, weight, reasons)
+    features = features_at(table, chosen, weight, reasons, choice)
     presumed = [i for i in undecided if _is_presumed_text(table.columns[i])]
     return replace(features, presumed_text=presumed, choice=choice)
 
@@ -180,13 +180,18 @@ def _is_code(name: str) -> bool:
 
 
 def features_at(
-    table: Table, chosen: list[int], weight: int | None, reasons: dict[int, str] | None = None
+    table: Table,
+    chosen: list[int],
+    weight: int | None,
+    reasons: dict[int, str] | None = None,
+    choice: FeatureChoice | None = None,
 ) -> Features:
     if not chosen:
+        why = {why_left_out(column) or "not chosen" for column in table.columns}
         raise InputError(
-            f"{table} has no number column to use among {listing(table.names)}. If it has been "
-            f"split wrongly, pass {option('--sep')}. If its numbers are stored as text, name their "
-            "columns."
+            f"{table} has no column to use: {listing(table.names)} count as "
+            f"{' or '.join(sorted(why))}. If it has been split wrongly, pass {option('--sep')}. "
+            f"To use some all the same, name them with {(choice or FeatureChoice()).use()}."
         )
     vector = None
     if isinstance(table, FrameTable) and table.source and len(chosen) == 1:

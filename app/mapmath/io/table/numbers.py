@@ -84,7 +84,8 @@ def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         return fields, None
     some, where = fields.filter(marked), pa.array(marked)
     units = pc.extract_regex(some, f"(?P<unit>{_CURRENCY}|%)").field("unit")
-    digits = pc.replace_substring_regex(some, rf"^([+\-−]?){_CURRENCY}{_GAP}", r"\1")
+    digits = pc.replace_substring_regex(some, r"^\(([^%]*)\)$", r"-\1")  # an accountant's ($5)
+    digits = pc.replace_substring_regex(digits, rf"^([+\-−]?){_CURRENCY}{_GAP}", r"\1")
     digits = pc.replace_substring_regex(digits, f"{_GAP}(?:{_CURRENCY}|%)$", "")
     no_units = pa.repeat("", len(fields))
     return pc.replace_with_mask(fields, where, digits), pc.replace_with_mask(no_units, where, units)
