@@ -106,6 +106,12 @@ def test_parquet_booleans_and_naive_times_in_another_zone(kmeans, tmp_path):
     assert pq.read_table(done.out / "labels")["when"].to_pylist() == [noon] * 2
 
 
+def test_numbers_that_parquet_has_as_strings(kmeans, tmp_path):
+    pq.write_table(pa.table({"x": [1, 3], "name": [*"ab"], "y": ["2.5", "3.5"]}), tmp_path / "t")
+    assert "row 1: column 'y' could be text" in kmeans(tmp_path / "t", "-k 1", status=2).stderr
+    assert kmeans(tmp_path / "t", "-k 1 --columns x,y").centers.tolist() == [[2, 3]]
+
+
 def test_a_codec_that_spark_lacks(kmeans, tmp_path):
     pq.write_table(pa.table({"x": [1]}), tmp_path / "t", compression="brotli")
     assert re.search("'x' .* BROTLI.* snappy", kmeans(tmp_path / "t", "-k 1", status=2).stderr)

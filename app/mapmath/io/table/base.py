@@ -132,6 +132,10 @@ class Table(ABC):
         """A better error for the first bad row, if that may be no row at all."""
         return None
 
+    def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
+        """The report that says whether these `unused` columns hold numbers."""
+        return report
+
     def vector_shape(self, column: int) -> VectorShape:
         """The size of a column's vectors, to which all are held, and how full they are."""
         vectors = [*filter(numbers.is_vector, self.columns[column].sample)]

@@ -70,7 +70,8 @@ class Features:
             f"Pass {self.choice.leave_out('{}')} to leave it out, or name it in "
             f"{self.choice.use()} once all its values are numbers."
         )
-        doubts.check_numbers_in_text(report, table.names, remedy)
+        of_text = table.text_report(self.presumed_text or [], report)
+        doubts.check_numbers_in_text(of_text, table.names, remedy)
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "

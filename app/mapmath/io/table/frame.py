@@ -13,9 +13,10 @@ import pyarrow as pa
 from mapmath.errors import InputError, explain, quoted
 from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
-from mapmath.io.table import chunks, numbers, vectors
+from mapmath.io.table import chunks, doubts, numbers, vectors
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columns import Column, ColumnRequest, Kind
+from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
 from mapmath.io.table.strings import layout
 from mapmath.io.table.vectors import VectorShape
@@ -98,10 +99,20 @@ class FrameTable(Table):
         counts = [row[0] for row in present.selectExpr("size(v.values)").take(_HEAD_ROWS)]
         return VectorShape(size, sum(counts) // len(counts))
 
+    def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
+        """These columns are declared as strings, so only their first rows are looked at."""
+        cut = (f"substring(c{column}, 1, 65536)" for column in columns)
+        head = self._frame.selectExpr(*cut).take(_HEAD_ROWS) if columns else []
+        rows = Rows((0, 0), 0, len(head))
+        for column, values in zip(columns, zip(*head, strict=True), strict=False):
+            doubts.note_numbers_in_text(rows, column, pa.array(values, pa.string()))
+        return ReadReport({rows.split: SplitCounts.of(rows)}, [str(self)], self.unit)
+
     def reader(
         self, requests: Sequence[ColumnRequest], most_rows: int, carried: Sequence[int] = ()
     ) -> Reader:
         """The `carried` columns come last in each chunk's batch, untouched."""
+        requests = [it for it in requests if it.kind != "unused"]  # see `text_report`
         columns = [i for request in requests for i in request.columns]
         wanted = [self._wanted(request, i) for request in requests for i in request.columns]
         selected = [*wanted, *(self._frame[f"c{i}"] for i in carried)]
@@ -132,8 +143,6 @@ class FrameTable(Table):
         column, type_name = self._frame[f"c{index}"], field.dataType.typeName()
         if index in self._halves:
             return column
-        if request.kind == "unused":
-            return F.substring(column, 1, 1 << 16)
         if request.kind in ("key", "text"):
             if type_name in ("float", "double"):
                 return column

@@ -114,7 +114,7 @@ class DelimitedDecoder:
         syntax = self.dialect.syntax
         if not syntax.has_quotes(lines):
             return True
-        if syntax.well_quoted(lines, padding=False).all():
+        if syntax.well_quoted(lines.filter(pc.match_substring(lines, '"')), padding=False).all():
             return syntax.quotes == "csv" or not holds(lines, "\\")
         may_span = not (self.dialect.spans_lines or syntax.key_commas)
         if may_span and (opens := opening_lines(lines, self.dialect)).any():
