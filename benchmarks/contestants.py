@@ -171,7 +171,7 @@ def mapmath_cached_product(side: str) -> None:
     from mapmath.data.matrix import band_count, repartition_by_range
     from mapmath.data.stats import matrix_stats
     from mapmath.io.matrix.arrays import from_array
-    from mapmath.matmul.product import Options, Product
+    from mapmath.matmul.product import Product, ProductOptions
     from mapmath.spark.job import Job
     from mapmath.spark.session import spark_session
 
@@ -188,7 +188,7 @@ def mapmath_cached_product(side: str) -> None:
 
         left, right = cached(a), cached(b)
         with timed("multiply"):
-            product = Product(job, left, right, Options())
+            product = Product(job, left, right, ProductOptions())
             tiles = product.run().tiles
             total = tiles.map(lambda tile: u[tile.rows] @ tile.values @ v[tile.cols]).sum()
     np.testing.assert_allclose(total, (u @ a) @ (b @ v), rtol=1e-12)

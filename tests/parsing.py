@@ -14,7 +14,7 @@ from mapmath.io.listing import Input, InputFile
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.table.chunks import Chunk
 from mapmath.io.table.features import FeatureChoice, choose_features
-from mapmath.io.table.report import ReadReport, SplitCounts, by_split, faults
+from mapmath.io.table.report import ReadReport, SplitCounts, bad_rows_of, by_split
 from mapmath.io.table.scan import check_report
 from mapmath.io.text.head import decode_head
 from mapmath.io.text.lines import LineDecoder
@@ -52,7 +52,7 @@ def read(text, tail="", columns=(), ignore=(), chunk=1000, **options):
         report = ReadReport(by_split(map(SplitCounts.of, decoded)), ["t"], "line")
         if not table.settle(report):
             break
-    found = {it.line + 1: for_command(it.reason) for rows in decoded for it in faults(rows)}
+    found = {it.line + 1: for_command(it.reason) for rows in decoded for it in bad_rows_of(rows)}
     values = [rows.values[0] for rows in decoded if rows.values]
     values = np.concatenate(values).tolist() if values else []
     return Parsed(

@@ -1,12 +1,15 @@
-"""Helpers that read results back without mapmath."""
+"""Helpers that make inputs, and that read results back without mapmath."""
 
 import json
 import sysconfig
 import venv
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+
+from mapmath.data.points import Block
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ROOT / "examples"
@@ -84,3 +87,21 @@ def python_with(home, *packages):
         for folder in Path(sysconfig.get_path("purelib")).glob(f"{package}*"):
             (site / folder.name).symlink_to(folder)
     return home / "bin" / "python"
+
+
+def unweighted(points):
+    return Block(points, np.ones(points.shape[0]))
+
+
+@contextmanager
+def counting_jobs(spark):
+    """Yields a list, which gets the number of Spark jobs that the block ran."""
+    sc, counted = spark.sparkContext, []
+
+    def next_job_id():
+        sc.parallelize([0], 1).count()
+        return max(sc.statusTracker().getJobIdsForGroup())
+
+    before = next_job_id()
+    yield counted
+    counted.append(next_job_id() - before - 1)

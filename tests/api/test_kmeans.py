@@ -8,7 +8,7 @@ from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
 
 from mapmath import InputError, KMeans, KMeansModel
-from support import blobs, squared_distances
+from support import EXAMPLES, blobs, counting_jobs, squared_distances
 
 ROWS = [("a", 0.0, 0.0, 1), ("b", 0.0, 2.0, 3), ("c", 10.0, 0.0, 1), ("d", 10.0, 2.0, 1)]
 SCHEMA = "name string, x double, y double, w int"
@@ -62,10 +62,9 @@ def test_transform_is_lazy_and_keeps_every_column(spark, plain):
         "struct(name, array(w)) as s",
     )
     wide = plain.selectExpr(*extra).withMetadata("x", {"unit": "m"})
-    tracker = spark.sparkContext.statusTracker()
-    jobs = max(tracker.getJobIdsForGroup())
-    labelled = model.transform(wide)
-    assert max(tracker.getJobIdsForGroup()) == jobs
+    with counting_jobs(spark) as jobs:
+        labelled = model.transform(wide)
+    assert jobs == [0]
     assert_df_equality(labelled, wide.selectExpr("*", "int(x / 10) as c"), ignore_nullable=True)
     assert labelled.schema["x"].metadata == {"unit": "m"}
 
@@ -160,6 +159,9 @@ def test_overwrite_spares_what_is_not_ours(assembled, write, tmp_path):
         ({}, "no column 'features'"),
         ({"featuresCols": ["name"]}, "is string, where a number"),
         ({"featuresCols": ["x"], "k": 3}, "2 distinct points"),
+        ({"featuresCols": ["x"], "k": 2, "kRange": (1, 2)}, "in place of k"),
+        ({"featuresCols": ["x"], "maxIter": -1}, "^maxIter must"),
+        ({"featuresCols": ["x"], "handleInvalid": "keep"}, "'error' or 'skip'"),
         ({"featuresCols": ["x"], "k": 0}, "at least 1"),
         ({"featuresCols": ["x"], "distanceMeasure": "cosine"}, "row 1: it is a zero vector"),
         ({"featuresCols": ["x"], "initialCenters": [[1, 2]]}, "have 2 features"),
@@ -180,3 +182,32 @@ def test_set_params_replaces_and_clears():
     kmeans = KMeans(featuresCols=["x"], weightCol="w").setParams(featuresCol="v", weightCol=None)
     assert not kmeans.isSet(kmeans.featuresCols)
     assert not kmeans.isSet(kmeans.weightCol)
+
+
+def test_python_gives_what_the_command_gives(spark, kmeans, tmp_path):
+    done = kmeans(EXAMPLES / "customers.csv", "-k 2..5 --standardize")
+    frame = spark.read.csv(
+        str(EXAMPLES / "customers.csv"), header=True, inferSchema=True, comment="#"
+    )
+    params = {"kRange": (2, 5), "standardize": True, "distanceCol": "far"}
+    KMeans(featuresCols=done.summary["features"], **params).fit(frame).save(str(tmp_path / "m"))
+    model = KMeansModel.load(str(tmp_path / "m"))
+    np.testing.assert_allclose(model.clusterCenters(), done.centers, rtol=1e-12)
+    scores = {it["k"]: it["silhouette"] for it in done.summary["scores"]}
+    assert (model.getK(), model.summary.silhouettes) == (4, pytest.approx(scores))
+    labels = [line.split(",")[-2:] for line in done.lines("labels")[1:]]
+    ours = model.transform(frame).select("prediction", "far").collect()
+    np.testing.assert_allclose(ours, np.array(labels, float), rtol=1e-9)
+
+
+def test_invalid_rows_may_be_skipped_and_the_report_says_so(spark, tmp_path):
+    frame = spark.createDataFrame([(0.0,), (None,), (2.0,), (float("nan"),)], ["<x>"])
+    model = KMeans(k=1, featuresCols=["<x>"], handleInvalid="skip").fit(frame)
+    assert model.clusterCenters()[0].tolist() == [1]
+    assert [*map(tuple, model.transform(frame).collect())] == [(0, 0), (2, 0)]
+    model.report(path := tmp_path / "report.html")
+    page = path.read_text(encoding="utf-8")
+    assert ("Skipped 2 unreadable rows" in page, "&lt;x&gt;" in page) == (True, True)
+    assert "_rejected" not in page
+    with pytest.raises(InputError, match="overwrite=True"):
+        model.report(path)

@@ -1,6 +1,7 @@
 """Executors and their files go missing while a job runs."""
 
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +12,14 @@ import scipy.sparse as sp
 from compose import wait_for
 
 from mapmath.io.options import ReadOptions
-from mapmath.kmeans.fit import Settings
+from mapmath.io.points.read import PointSource, read_points
+from mapmath.io.table.features import FeatureChoice, choose_features
+from mapmath.io.table.frame import FrameTable
+from mapmath.kmeans.settings import Settings
 from mapmath.pipelines.common import Files
 from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
 from mapmath.progress import Progress
+from mapmath.spark.job import Job
 from mapmath.spark.resources import executors
 from support import table
 
@@ -141,3 +146,28 @@ def test_more_data_than_the_executors_have_memory(spark, kmeans, matmul, tmp_pat
     assert (done.summary["sizes"], done.summary["inertia"]) == ([2_000_000] * 2, 0)
     gram = np.load(matmul(path, path, "--transpose-left --to npy").out / "product.npy")
     assert gram.tolist() == (2_000_000 * done.centers.T @ done.centers).tolist()
+
+
+def test_a_busy_executors_files_are_deleted_once_it_is_free(spark, cluster, tmp_path):
+    started, released = tmp_path / "started", tmp_path / "released"
+
+    def occupy(_):
+        started.touch()
+        while not released.exists():
+            time.sleep(0.05)
+
+    def left():
+        return [file for worker in WORKERS for file in cluster.blocks(worker)]
+
+    other = threading.Thread(target=spark.sparkContext.parallelize([0], 1).foreach, args=[occupy])
+    table = FrameTable(spark.range(400_000, numPartitions=8).toDF("x"))
+    try:
+        with Job(spark) as job:
+            read_points(job, PointSource(table, choose_features(table, FeatureChoice())))
+            other.start()
+            wait_for(started.exists)
+        assert left()
+    finally:
+        released.touch()
+    other.join()
+    wait_for(lambda: not left())

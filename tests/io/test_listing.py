@@ -8,7 +8,7 @@ import pytest
 
 from mapmath import InputError, Matrix
 from mapmath.io.listing import find_input
-from mapmath.kmeans.fit import Settings
+from mapmath.kmeans.settings import Settings
 from mapmath.pipelines.common import Files
 from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
 from mapmath.progress import Progress

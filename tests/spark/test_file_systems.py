@@ -1,6 +1,7 @@
 import pytest
 
-from mapmath.errors import InputError, MapmathError, explain
+from mapmath.errors import InputError, MapmathError
+from mapmath.spark.failures import explain
 from support import Result, table
 
 

@@ -37,10 +37,10 @@ def test_cached_rows_are_the_owners_alone(spark):
 
 WATCHED = """
 import pathlib, struct, sys
-from mapmath.kmeans.fit import Settings
+from mapmath.kmeans.settings import Settings
 from mapmath.pipelines.common import Files
 from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
-from mapmath.pipelines.matmul import MatmulCommand, Side, run_matmul
+from mapmath.pipelines.matmul import MatmulCommand, OperandArgument, run_matmul
 from mapmath.progress import Progress
 from mapmath.spark.session import spark_session
 
@@ -57,7 +57,8 @@ conf = {"spark.io.encryption.enabled": sys.argv[2], "spark.local.dir": str(home 
 with spark_session("test", "local[2]", conf) as spark:
     path, files = str(home / "in"), [Files(str(home / name)) for name in "km"]
     run_kmeans(spark, KMeansCommand(path, files[0], Settings(range(2, 3))), Watcher())
-    run_matmul(spark, MatmulCommand(Side(path, transpose=True), Side(path), files[1]), Watcher())
+    sides = OperandArgument(path, transpose=True), OperandArgument(path)
+    run_matmul(spark, MatmulCommand(*sides, files[1]), Watcher())
 """
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,12 @@ from pyspark.sql import DataFrame
 
 from mapmath.api.model import KMeansModel
 from mapmath.api.params import KMeansParams
-from mapmath.api.session import guest_job, require_dataframe
+from mapmath.api.session import library_job, require_dataframe
 from mapmath.errors import InputError
 from mapmath.io.points.read import PointSource, read_points
-from mapmath.io.table.features import features_at
-from mapmath.io.table.frame import FrameTable
-from mapmath.kmeans.fit import Settings, fit
+from mapmath.kmeans.checkpoint import Checkpoints
+from mapmath.kmeans.fit import fit
+from mapmath.kmeans.settings import Settings
 from mapmath.progress import Progress
 
 
@@ -47,6 +46,10 @@ class KMeans(
         weightCol: str | None = None,
         featuresCols: list[str] | None = None,
         initialCenters: Any = None,
+        kRange: tuple[int, int] | None = None,
+        standardize: bool = False,
+        handleInvalid: str = "error",
+        distanceCol: str | None = None,
     ) -> None:
         super().__init__()
         self.setParams(**self._input_kwargs)
@@ -83,33 +86,39 @@ class KMeans(
     def setInitialCenters(self, value: Any) -> KMeans:
         return self._set(initialCenters=value)
 
-    def _fit(self, dataset: DataFrame) -> KMeansModel:
-        centers = self._given(self.initialCenters)
-        settings, progress = self._settings(centers), Progress()
-        require_dataframe(dataset)
-        with guest_job(dataset.sparkSession) as job:
-            table, weight = FrameTable(dataset), self._given(self.weightCol)
-            columns = [table.find(name, "The features") for name in self._feature_names()]
-            features = features_at(
-                table, columns, table.find(weight, "weightCol") if weight else None
-            )
-            settings.check(features.dimensions)
-            points, report = read_points(job, PointSource(table, features, settings.cosine))
-            given = None if centers is None else np.array(centers)
-            model, facts = fit(points, settings, given, progress)
-        summary = {**features.to_summary(table), **facts, "counters": report.counters()}
-        summary["seconds"] = progress.timings("init", "iterate", "measure")
-        fitted = self._copyValues(KMeansModel(model, summary, dataset))
-        return fitted._set(k=settings.ks[0])
+    def setKRange(self, value: tuple[int, int]) -> KMeans:
+        return self._set(kRange=value)
 
-    def _settings(self, centers: list[list[float]] | None) -> Settings:
-        k, metric = self.getK() if centers is None else len(centers), self.getDistanceMeasure()
-        if self.isSet(self.k) and k != self.getK():
-            raise InputError(f"k is {self.getK()}, and initialCenters holds {k}.")
-        if k < 1 or self.getMaxIter() < 0 or not 0 <= self.getTol() < math.inf:
-            raise InputError("k must be at least 1, and maxIter and tol at least 0.")
-        if metric not in ("euclidean", "cosine"):
+    def setStandardize(self, value: bool) -> KMeans:
+        return self._set(standardize=value)
+
+    def _fit(self, dataset: DataFrame) -> KMeansModel:
+        settings, progress = self._settings(), Progress()
+        given = np.array(self.getInitialCenters()) if self.isSet(self.initialCenters) else None
+        require_dataframe(dataset)
+        with library_job(dataset.sparkSession) as job:
+            table, features = self._training_table(dataset)
+            settings = settings.for_input(features.dimensions, given)
+            source = PointSource(table, features, settings.needs_direction)
+            points, report = read_points(job, source)
+            fitted = fit(job, points, settings, given, progress, Checkpoints())
+        summary = {**fitted.to_summary(), **features.to_summary(table)}
+        summary["counters"] = report.counters()
+        summary["seconds"] = progress.timings("init", "iterate", "measure")
+        model = self._copyValues(KMeansModel(fitted.model, summary, dataset))
+        return model._set(k=summary["k"])
+
+    def _settings(self) -> Settings:
+        if (metric := self.getDistanceMeasure()) not in ("euclidean", "cosine"):
             raise InputError(f"distanceMeasure is 'euclidean' or 'cosine', not {metric!r}.")
-        return Settings(
-            range(k, k + 1), self.getMaxIter(), self.getTol(), self.getSeed(), metric == "cosine"
-        )
+        loop = self.getMaxIter(), self.getTol(), self.getSeed()
+        return Settings(self._ks(), *loop, metric == "cosine", self.getStandardize())
+
+    def _ks(self) -> range:
+        if not self.isSet(self.kRange):
+            left_to_centers = self.isSet(self.initialCenters) and not self.isSet(self.k)
+            return range(0) if left_to_centers else range(self.getK(), self.getK() + 1)
+        ends = self.getKRange()
+        if self.isSet(self.k) or len(ends) != 2 or ends[0] > ends[1]:
+            raise InputError("kRange takes the lowest and the highest k, and goes in place of k.")
+        return range(ends[0], ends[1] + 1)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,10 +10,9 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.api.expression import Evaluation, Leaf, Node, Times, Transposed
-from mapmath.api.session import guest_job, require_dataframe
+from mapmath.api.session import library_job, require_dataframe
 from mapmath.data.matrix import TiledMatrix
-from mapmath.errors import InputError, explained, listing
+from mapmath.errors import InputError, listing
 from mapmath.io.formats import read_matrix, write_matrix
 from mapmath.io.listing import find_input, matches
 from mapmath.io.matrix import arrays
@@ -25,10 +23,12 @@ from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import open_output
 from mapmath.io.table.frame import FrameTable
-from mapmath.matmul.product import Options
+from mapmath.matmul.expression import Evaluation, Leaf, Node, Times, Transposed
+from mapmath.matmul.product import ProductOptions
 from mapmath.matmul.prune import Pruning
+from mapmath.spark.failures import explained
 from mapmath.spark.paths import Path
-from mapmath.spark.shuffle import written_out
+from mapmath.spark.shuffle import materialize
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -79,9 +79,9 @@ class Matrix:
             base=index_base,
             tag=tag,
             duplicates=duplicates,
-            floats=Options(dtype=dtype).dtype == "float64",
+            floats=ProductOptions(dtype=dtype).dtype == "float64",
         )
-        with guest_job(spark) as job:
+        with library_job(spark) as job:
             source = find_input(spark, str(path))
             operand = read_matrix(job, source, options)
             leaf = Leaf(_detached(operand.matrix))
@@ -112,7 +112,7 @@ class Matrix:
             raise InputError(f"row= and col= take the names of columns, not {row!r} and {col!r}.")
         if not (isinstance(value, str) or value in (None, 1)):
             raise InputError(f"value= takes the name of a column, or 1, not {value!r}.")
-        with guest_job(df.sparkSession) as job:
+        with library_job(df.sparkSession) as job:
             table = FrameTable(df)
             keys = table.find(row, "row="), table.find(col, "col=")
             vectors = table.columns[keys[1]].kind == "vector"
@@ -131,7 +131,7 @@ class Matrix:
                 shape=_as_shape(shape),
                 base=index_base,
                 duplicates=duplicates,
-                floats=Options(dtype=dtype).dtype == "float64",
+                floats=ProductOptions(dtype=dtype).dtype == "float64",
             )
             leaf = Leaf(_detached(read_table(job, table, options).matrix))
             return cls(df.sparkSession, leaf, WriteOptions("parquet", vectors=vectors))
@@ -142,7 +142,7 @@ class Matrix:
         if np.ma.is_masked(array):
             raise InputError("The array has masked values. Fill them in, as with .filled(0).")
         array = array if sp.issparse(array) else np.asarray(array)
-        with guest_job(spark) as job:
+        with library_job(spark) as job:
             tiled = arrays.from_array(job, arrays.checked(array, "The array"), base=0)
         return cls(spark, Leaf(tiled), WriteOptions("parquet"))
 
@@ -179,7 +179,9 @@ class Matrix:
         """The product. The keywords are the options of `mapmath matmul`."""
         if not isinstance(other, Matrix):
             raise InputError(f"multiply takes a Matrix, not {type(other).__name__}.")
-        options = Options(strategy, dtype, normalize, Pruning(no_diagonal, threshold, top), align)
+        options = ProductOptions(
+            strategy, dtype, normalize, Pruning(no_diagonal, threshold, top), align
+        )
         writing = replace(self._writing, ranked=top is not None)
         node = Times(self._node, other._node, options)
         return Matrix(self._spark, node, writing, [*self._inputs, *other._inputs])
@@ -190,25 +192,18 @@ class Matrix:
     def __repr__(self) -> str:
         return "<Matrix {} × {} of {}>".format(*self.shape, self.dtype)
 
-    @contextmanager
-    def _evaluated(self, lasting: bool = False) -> Iterator[tuple[TiledMatrix, Evaluation]]:
-        with guest_job(self._spark) as job:
-            evaluation = Evaluation(job, lasting)
-            yield evaluation.tiles(self._node), evaluation
-
     def to_dataframe(self) -> DataFrame:
         """`row`, `col` and `value`, with the keys that came in. The last product is lazy."""
-        with self._evaluated(lasting=True) as (tiled, _):
-            return to_frame(self._spark, tiled)
+        with library_job(self._spark) as job:
+            return to_frame(self._spark, Evaluation(job, lasting=True).evaluate(self._node).matrix)
 
     def to_numpy(self) -> np.ndarray:
-        with self._evaluated() as (tiled, _):
-            return arrays.to_numpy(tiled)
+        with library_job(self._spark) as job:
+            return arrays.to_numpy(Evaluation(job).evaluate(self._node).matrix)
 
     def to_scipy(self) -> sp.csr_array:
-        with self._evaluated() as (tiled, evaluation):
-            evaluation.job.persist(tiled.tiles)
-            return arrays.to_scipy(tiled)
+        with library_job(self._spark) as job:
+            return arrays.to_scipy(Evaluation(job).evaluate(self._node).matrix.cached(job))
 
     def write(
         self,
@@ -226,20 +221,18 @@ class Matrix:
         with (
             explained(),
             open_output(folder, overwrite=overwrite, inputs=self._inputs) as output,
-            self._evaluated() as (tiled, evaluation),
+            library_job(self._spark) as job,
         ):
-            product = evaluation.last_product
-            writing.check(
-                tiled.rows, tiled.cols, product.entries if product else tiled.stats.entries
-            )
-            summary = write_matrix(evaluation.job, tiled, writing, output)
-            output.commit({**summary, "plan": product and product.describe()})
+            result = Evaluation(job).evaluate(self._node)
+            writing.check(result.matrix.rows, result.matrix.cols, result.entries)
+            summary = write_matrix(job, result.matrix, writing, output)
+            summary["notes"] = result.product.notes(summary["nonzeros"]) if result.product else []
+            output.commit({**summary, "plan": result.product and result.product.describe()})
 
 
 def _detached(matrix: TiledMatrix) -> TiledMatrix:
     """The matrix with its tiles in Spark's shuffle files, so that no later use reads its source."""
-    tiles = written_out(matrix.tiles)
-    return replace(matrix, tiles=tiles, known=matrix.stats)
+    return replace(matrix, tiles=materialize(matrix.tiles))
 
 
 def _as_names(names: Any) -> tuple[str | int, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -18,17 +19,19 @@ from pyspark.ml.util import (
 from pyspark.sql import DataFrame
 
 from mapmath.api.params import KMeansParams, as_array
-from mapmath.api.session import guest_job, require_dataframe
-from mapmath.errors import InputError, explained
+from mapmath.api.session import library_job, require_dataframe
+from mapmath.errors import InputError
 from mapmath.io import parts
 from mapmath.io.output import open_output
 from mapmath.io.points.centers import read_model, write_centers
 from mapmath.io.points.labels import labelled_frame, refuse_bad_rows
-from mapmath.io.points.read import PointSource
+from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.features import Features
 from mapmath.io.table.frame import FrameTable
-from mapmath.io.table.vectors import VectorShape
+from mapmath.io.values.vectors import VectorShape
 from mapmath.kmeans.model import Model
+from mapmath.report.kmeans import kmeans_report
+from mapmath.spark.failures import explained
 from mapmath.spark.paths import Path
 
 
@@ -41,6 +44,7 @@ class KMeansSummary:
     converged: bool
     featuresCol: str
     predictionCol: str
+    silhouettes: dict[int, float]  # for each k of kRange
     _model: KMeansModel = field(repr=False)
 
     @property
@@ -83,7 +87,8 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         facts = (self._facts[key] for key in ("inertia", "sizes", "iterations", "converged"))
         cost, sizes, iterations, converged = facts
         names = self.getFeaturesCol(), self.getPredictionCol()
-        return KMeansSummary(len(sizes), cost, [*sizes], iterations, converged, *names, self)
+        tried = {score["k"]: score["silhouette"] for score in self._facts["scores"] or []}
+        return KMeansSummary(len(sizes), cost, [*sizes], iterations, converged, *names, tried, self)
 
     def predict(self, value: Any) -> int:
         """The cluster of one vector, array or list."""
@@ -96,19 +101,42 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         require_dataframe(dataset)
-        with guest_job(dataset.sparkSession):
-            table, name = FrameTable(dataset), self.getPredictionCol()
-            if name in dataset.columns:
-                raise InputError(f"The DataFrame already has a column {name!r}. Set predictionCol.")
+        with library_job(dataset.sparkSession):
+            table = FrameTable(dataset)
             source = PointSource(
                 table, self._features(table), self._model.needs_direction, as_given=True
             )
             everything = [*range(len(table.columns))]
-            reader = source.reader(everything).then(refuse_bad_rows)
-            return labelled_frame(table, reader, self._model.label, everything, [name])
+            reader = source.reader(everything)
+            reader = reader if self._skips_invalid() else reader.then(refuse_bad_rows)
+            added = self._added_columns(dataset)
+            return labelled_frame(table, reader, self._model.label, everything, added)
+
+    def _added_columns(self, dataset: DataFrame) -> list[str]:
+        added: list[str] = []
+        for param in self.predictionCol, self.distanceCol:
+            if (name := self._given(param)) in [*dataset.columns, *added]:
+                raise InputError(f"There is already a column {name!r}. Set {param.name}.")
+            added += [] if name is None else [name]
+        return added
+
+    def report(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the HTML page of `mapmath kmeans` to a file. It reads the training data again."""
+        if self._training is None:
+            raise InputError("A loaded model does not have its training data to report on.")
+        with library_job(self._training.sparkSession) as job:
+            file = Path.of(job.spark, str(path))
+            if file.exists() and (file.is_folder() or not overwrite):
+                raise InputError(
+                    f"{file} exists. Name a new file, or pass overwrite=True for a file."
+                )
+            table, features = self._training_table(self._training)
+            points, _ = read_points(job, PointSource(table, features, self._model.needs_direction))
+            summary = {**self._facts, "input": "a DataFrame", "from_python": True}
+            file.write(kmeans_report(points, self._model, summary))
 
     def _features(self, table: FrameTable) -> Features:
-        """From the schema alone, so that no job runs."""
+        """The model's features in the table, found from its schema alone so that no job runs."""
         names, has = self._feature_names(), {column.name for column in table.columns}
         from_file = "input" in self._facts  # the command's model names the file's columns
         if from_file and not has & {*names} and self.getFeaturesCol() in has:
@@ -166,6 +194,7 @@ class _Reader(MLReader[KMeansModel]):
             maxIter=facts["max_iter"],
             tol=facts["tol"],
             seed=facts["seed"],
+            standardize=facts["standardize"] is not None,
         )
         if facts["vector"]:
             return instance.setFeaturesCol(facts["features"][0])

@@ -14,6 +14,12 @@ from pyspark.ml.param.shared import (
     HasTol,
     HasWeightCol,
 )
+from pyspark.sql import DataFrame
+
+from mapmath.errors import InputError
+from mapmath.io.options import BadRowLimit, ReadOptions
+from mapmath.io.table.features import Features, features_at
+from mapmath.io.table.frame import FrameTable
 
 P = TypeVar("P", bound="KMeansParams")
 
@@ -47,6 +53,27 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
         "centres to start from, in place of the search",
         _to_centers,
     )
+    kRange: Param[list[int]] = Param(
+        Params._dummy(),
+        "kRange",
+        "the lowest and highest k to try, in place of k; the best silhouette wins",
+        TypeConverters.toListInt,
+    )
+    standardize: Param[bool] = Param(
+        Params._dummy(), "standardize", "cluster on z-scores", TypeConverters.toBoolean
+    )
+    handleInvalid: Param[str] = Param(
+        Params._dummy(),
+        "handleInvalid",
+        "for a row with a null, NaN or otherwise unusable feature: error, or skip",
+        TypeConverters.toString,
+    )
+    distanceCol: Param[str] = Param(
+        Params._dummy(),
+        "distanceCol",
+        "a column for each row's distance to its centre",
+        TypeConverters.toString,
+    )
     tol: Param[float] = Param(
         Params._dummy(),
         "tol",
@@ -57,6 +84,7 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
     def __init__(self) -> None:
         super().__init__()
         self._setDefault(k=2, distanceMeasure="euclidean", maxIter=300, tol=1e-4, seed=0)
+        self._setDefault(standardize=False, handleInvalid="error")
 
     def getK(self) -> int:
         return self.getOrDefault(self.k)
@@ -69,6 +97,24 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
 
     def getInitialCenters(self) -> list[list[float]]:
         return self.getOrDefault(self.initialCenters)
+
+    def getKRange(self) -> list[int]:
+        return self.getOrDefault(self.kRange)
+
+    def getStandardize(self) -> bool:
+        return self.getOrDefault(self.standardize)
+
+    def getHandleInvalid(self) -> str:
+        return self.getOrDefault(self.handleInvalid)
+
+    def getDistanceCol(self) -> str:
+        return self.getOrDefault(self.distanceCol)
+
+    def setHandleInvalid(self: P, value: str) -> P:
+        return self._set(handleInvalid=value)
+
+    def setDistanceCol(self: P, value: str) -> P:
+        return self._set(distanceCol=value)
 
     def setFeaturesCol(self: P, value: str) -> P:
         self.clear(self.featuresCols)
@@ -85,3 +131,16 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
 
     def _feature_names(self) -> list[str]:
         return self._given(self.featuresCols) or [self.getFeaturesCol()]
+
+    def _skips_invalid(self) -> bool:
+        if (how := self.getHandleInvalid()) not in ("error", "skip"):
+            raise InputError(f"handleInvalid is 'error' or 'skip', not {how!r}.")
+        return how == "skip"
+
+    def _training_table(self, dataset: DataFrame) -> tuple[FrameTable, Features]:
+        """The DataFrame as a table, and the features and weight that the params name in it."""
+        skipping = BadRowLimit(share=1) if self._skips_invalid() else None
+        table = FrameTable(dataset, options=ReadOptions(bad_rows=skipping))
+        columns = [table.find(name, "The features") for name in self._feature_names()]
+        name = self._given(self.weightCol)
+        return table, features_at(table, columns, table.find(name, "weightCol") if name else None)

@@ -1,4 +1,4 @@
-"""The library as a guest in its caller's session."""
+"""What every call of the Python API does first: check its arguments, and start a job."""
 
 from __future__ import annotations
 
@@ -6,21 +6,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from mapmath.errors import InputError, explained
+from mapmath.errors import InputError
+from mapmath.spark.failures import explained
 from mapmath.spark.job import Job
-from mapmath.spark.shipping import prepare
+from mapmath.spark.shipping import ship_package
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
 @contextmanager
-def guest_job(spark: SparkSession) -> Iterator[Job]:
+def library_job(spark: SparkSession) -> Iterator[Job]:
     """A job that leaves nothing behind, and whose failures are MapmathErrors."""
     if not type(spark).__name__.endswith("SparkSession") and not hasattr(spark, "sparkContext"):
         raise InputError(f"The first argument is a SparkSession, not {type(spark).__name__}.")
     with explained(), Job(spark) as job:
-        prepare(spark)
+        ship_package(spark)
         yield job
 
 

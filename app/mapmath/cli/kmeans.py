@@ -1,6 +1,5 @@
 """The kmeans and predict commands."""
 
-import math
 import re
 from enum import Enum
 from typing import Annotated
@@ -17,7 +16,6 @@ KMEANS_EXAMPLES = examples(
     "kmeans embeddings.parquet out -k 1000 --metric cosine --keep id",
 )
 PREDICT_EXAMPLES = examples("predict out new-customers.csv labelled --keep customer_id")
-_MOST_KS = 200
 
 CLUSTERS, FEATURES = "Clusters", "Features"
 Input = Annotated[
@@ -33,6 +31,11 @@ NoLabels = Annotated[bool, option(o.WRITING, "Skip labels/.", "--no-labels")]
 class Metric(str, Enum):
     euclidean = "euclidean"
     cosine = "cosine"
+
+
+class Strategy(str, Enum):
+    blocks = "blocks"
+    classic = "classic"
 
 
 def kmeans(
@@ -64,6 +67,14 @@ def kmeans(
     sample: Annotated[
         int | None, option(CLUSTERS, "Fit on about N rows, then label all.", metavar="N", min=1)
     ] = None,
+    strategy: Annotated[
+        Strategy,
+        option(
+            CLUSTERS,
+            "blocks (the default), or classic: point by point, to check against.",
+            metavar="NAME",
+        ),
+    ] = Strategy.blocks,
     columns: Annotated[
         str | None,
         option(
@@ -103,21 +114,23 @@ def kmeans(
     common = Common.among(locals())
     with exit_status(common):
         from mapmath.io.table.features import FeatureChoice
-        from mapmath.kmeans.fit import Settings
+        from mapmath.kmeans.settings import Settings
         from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
 
         if k is None and centers is None:
             raise InputError(
                 "Say how many clusters with -k, or give starting centres with --centers."
             )
-        if not math.isfinite(tol):
-            raise InputError("--tol takes a finite number.")
-        settings = Settings(
-            _ks(k), max_iter, tol, seed, metric is Metric.cosine, standardize, sample
-        )
-        chosen = FeatureChoice(names(columns), names(ignore), weight), names(keep)
+        cosine = metric is Metric.cosine
         command = KMeansCommand(
-            input, common.files(), settings, centers, *chosen, not no_labels, not no_report
+            input,
+            common.files(),
+            Settings(_ks(k), max_iter, tol, seed, cosine, standardize, sample, strategy.value),
+            centers,
+            FeatureChoice(names(columns), names(ignore), weight),
+            names(keep),
+            labels=not no_labels,
+            report=not no_report,
         )
         report = ["mapmath.report.page"] * command.report
         with session(common, "kmeans", *report) as (spark, terminal):
@@ -163,6 +176,4 @@ def _ks(text: str | None) -> range:
     ks = range(int(found[1]), int(found[2] or found[1]) + 1) if found else range(0)
     if not ks or ks[0] < 1:
         raise InputError(f"-k takes a number from 1, or a range such as 2..10, not {text!r}.")
-    if len(ks) > _MOST_KS:
-        raise InputError(f"-k {text} is {len(ks):,} runs, and the limit is {_MOST_KS}.")
     return ks

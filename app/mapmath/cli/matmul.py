@@ -13,7 +13,7 @@ from mapmath.errors import InputError
 
 if TYPE_CHECKING:
     from mapmath.io.options import ReadOptions
-    from mapmath.pipelines.matmul import Side
+    from mapmath.pipelines.matmul import OperandArgument
 
 EXAMPLES = examples(
     "matmul M_1_2 N_2_3 out",
@@ -148,7 +148,7 @@ def matmul(
     """Multiply two matrices: dense, sparse, or keyed by strings."""
     common = Common.among(arguments := dict(locals()))
     with exit_status(common):
-        from mapmath.matmul.product import Options
+        from mapmath.matmul.product import ProductOptions
         from mapmath.matmul.prune import Pruning
         from mapmath.pipelines.matmul import MatmulCommand, explain_matmul, run_matmul
 
@@ -158,7 +158,7 @@ def matmul(
             _side("right", arguments, files.read, bases[-1]),
         )
         pruning = Pruning(no_diagonal, threshold, top)
-        options = Options(strategy.value, _value(dtype), normalize, pruning, _value(align))
+        options = ProductOptions(strategy.value, _value(dtype), normalize, pruning, _value(align))
         command = MatmulCommand(*sides, files, options, _value(to), keep_zeros)
         with session(common, "matmul") as (spark, terminal):
             summary = (explain_matmul if explain else run_matmul)(spark, command, terminal)
@@ -168,10 +168,12 @@ def matmul(
             common.show(summaries.matmul(summary, output, verbose))
 
 
-def _side(side: str, arguments: dict[str, Any], read: "ReadOptions", base: int | None) -> "Side":
+def _side(
+    side: str, arguments: dict[str, Any], read: "ReadOptions", base: int | None
+) -> "OperandArgument":
     """One operand, from the options for both and those that begin with its `side`."""
     from mapmath.io.matrix.operand import OperandOptions
-    from mapmath.pipelines.matmul import Side
+    from mapmath.pipelines.matmul import OperandArgument
 
     own = {
         key.removeprefix(f"{side}_"): it
@@ -196,7 +198,7 @@ def _side(side: str, arguments: dict[str, Any], read: "ReadOptions", base: int |
         floats=_value(arguments["dtype"]) == "float64",
         side=side,
     )
-    return Side(arguments[side], options, arguments[f"transpose_{side}"])
+    return OperandArgument(arguments[side], options, arguments[f"transpose_{side}"])
 
 
 def _value(choice: Enum | None) -> str | None:

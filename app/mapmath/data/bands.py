@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.keys import factorize, unite
+from mapmath.data.keys import factorize, union_keys
 from mapmath.data.tile import Tile
 
 Bounds = np.ndarray  # the first key of each band but the first
@@ -74,7 +74,10 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
         return tiles[0]
     if stacked := _stacked(tiles):
         return stacked
-    (rows, row_at), (cols, col_at) = unite([t.rows for t in tiles]), unite([t.cols for t in tiles])
+    (rows, row_at), (cols, col_at) = (
+        union_keys([t.rows for t in tiles]),
+        union_keys([t.cols for t in tiles]),
+    )
     area, entries = len(rows) * len(cols), sum(tile.data.size for tile in tiles)
     if entries == area or (overlapping and entries > area and all(t.is_dense for t in tiles)):
         dtype = np.result_type(*{tile.data.dtype for tile in tiles})
@@ -105,7 +108,7 @@ def _stacked(tiles: Sequence[Tile]) -> Tile | None:
     if any(above.rows[-1] >= below.rows[0] for above, below in itertools.pairwise(tiles)):
         return None
     rows = np.concatenate([tile.rows for tile in tiles])
-    cols, col_at = unite([tile.cols for tile in tiles])
+    cols, col_at = union_keys([tile.cols for tile in tiles])
     full = sum(tile.data.size for tile in tiles) == len(rows) * len(cols)
     if any(tile.is_dense != full for tile in tiles):
         return None

@@ -49,7 +49,7 @@ def factorize(keys: Any) -> tuple[np.ndarray, np.ndarray]:
     return distinct.astype(np.int64), codes.astype(np.int32)
 
 
-def unite(key_sets: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
+def union_keys(key_sets: Sequence[np.ndarray]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The union of sorted key sets, and where each set's keys lie in it."""
     first = key_sets[0]
     if all(other is first or np.array_equal(other, first) for other in key_sets):
@@ -73,7 +73,7 @@ def take(keys: np.ndarray, indices: np.ndarray) -> np.ndarray:
     return keys[indices]
 
 
-def mixed(integers: np.ndarray, salt: Any = 0) -> np.ndarray:
+def splitmix64(integers: np.ndarray, salt: Any = 0) -> np.ndarray:
     """64 well-mixed bits for each: SplitMix64 (Steele, Lea and Flood, 2014)."""
     bits = (integers.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     bits += np.uint64(salt)
@@ -84,6 +84,6 @@ def mixed(integers: np.ndarray, salt: Any = 0) -> np.ndarray:
 
 def hashes(keys: np.ndarray) -> np.ndarray:
     if not is_text(keys):
-        return mixed(keys)
+        return splitmix64(keys)
     digests = (hashlib.blake2b(key.encode(), digest_size=8).digest() for key in keys)
     return np.frombuffer(b"".join(digests), np.uint64)

@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from mapmath.data.bands import Bounds, cut, merge
-from mapmath.data.keys import NO_KEYS, unite
+from mapmath.data.keys import NO_KEYS, union_keys
 from mapmath.data.stats import MatrixStats, matrix_stats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
+from mapmath.spark.job import Job
 from mapmath.spark.resources import Resources
 from mapmath.spark.shuffle import shuffle
 
@@ -82,7 +82,7 @@ class Axis:
         """Every key, on the driver: for callers that have checked `size`."""
         if self.names is None:
             return np.arange(self.first, self.first + self.size)
-        return unite(self.names.collect() or [NO_KEYS])[0]
+        return union_keys(self.names.collect() or [NO_KEYS])[0]
 
 
 @dataclass(frozen=True)
@@ -96,12 +96,23 @@ class TiledMatrix:
     full: bool = False  # every cell is listed
     whole_rows: bool = False  # each row lies in one tile
     whole_cols: bool = False
-    known: MatrixStats | None = None  # if a pass has already taken it
+    known: MatrixStats | None = None  # read it through `stats`
     pruned_from_full: bool = False
 
-    @cached_property
+    @property
     def stats(self) -> MatrixStats:
-        return self.known or matrix_stats(self.tiles)
+        assert self.known is not None, "call `measured` first: no property launches a job"
+        return self.known
+
+    def measured(self) -> TiledMatrix:
+        """The matrix with its `stats`. Unless they are known, that takes one Spark job."""
+        return self if self.known else replace(self, known=matrix_stats(self.tiles))
+
+    def cached(self, job: Job) -> TiledMatrix:
+        """As `measured`, but tiles that this computes stay cached until the job ends."""
+        if self.known is None:
+            job.persist(self.tiles)
+        return self.measured()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -116,7 +127,7 @@ class TiledMatrix:
         if base is None:
             return self
         rows, cols = self.rows.with_base(base), self.cols.with_base(base)
-        return replace(self, rows=rows, cols=cols, known=self.stats)
+        return replace(self, rows=rows, cols=cols)
 
     def require_positions(self) -> None:
         self.rows.require_positions()
@@ -124,9 +135,15 @@ class TiledMatrix:
 
     @property
     def T(self) -> TiledMatrix:
-        tiles, stats = self.tiles.map(lambda tile: tile.T), self.stats.T
-        flags = self.integer, self.full, self.whole_cols, self.whole_rows
-        return TiledMatrix(tiles, self.cols, self.rows, *flags, stats, self.pruned_from_full)
+        return replace(
+            self,
+            tiles=self.tiles.map(lambda tile: tile.T),
+            rows=self.cols,
+            cols=self.rows,
+            whole_rows=self.whole_cols,
+            whole_cols=self.whole_rows,
+            known=self.known and self.known.T,
+        )
 
     def shifted(self, rows: int, cols: int) -> TiledMatrix:
         """With those amounts added to the keys."""
@@ -164,7 +181,7 @@ def band_count(nbytes: float, resources: Resources) -> int:
 def repartition_by_range(
     tiles: RDD[Tile], row_bounds: Bounds, col_bounds: Bounds = NO_KEYS
 ) -> RDD[Tile]:
-    """One tile for each band that has entries, each in its own partition, in order of rows."""
+    """Shuffle tiles by ranges of keys. Each partition gets one tile at most, in order of rows."""
     across = len(col_bounds) + 1
 
     def pieces(tile: Tile) -> Iterator[tuple[int, Tile]]:
@@ -185,6 +202,6 @@ def distinct_keys(tiles: RDD[Tile], side: str, bounds: Bounds) -> RDD[np.ndarray
         return ((band, part) for band, part in bands if len(part))
 
     def united(partition: Iterable[np.ndarray]) -> list[np.ndarray]:
-        return [unite(parts)[0]] if (parts := list(partition)) else []
+        return [union_keys(parts)[0]] if (parts := list(partition)) else []
 
     return shuffle(tiles.flatMap(pieces), len(bounds) + 1).mapPartitions(united)

@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
-import scipy.sparse as sp
 
-from mapmath.data.keys import mixed
+from mapmath.data.arrays import Values, dense
+from mapmath.data.keys import splitmix64
 from mapmath.spark.block_cache import BlockCache, Partition
+from mapmath.spark.job import Job
+from mapmath.spark.scoped import quietly
+
+if TYPE_CHECKING:
+    from pyspark import RDD, SparkContext
 
 R = TypeVar("R")
 
-Values: TypeAlias = Any  # (rows, features): an ndarray, or CSR for wide sparse vectors
 Split: TypeAlias = tuple[int, int]  # (file number, first byte), which sorts in input order
 
 
@@ -47,7 +51,7 @@ class RowIds:
     def uniform(self, block: Block, seed: int, draw: str) -> np.ndarray:
         """A number in (0, 1) for each row, fixed by its place, the seed and the draw's name."""
         key = np.random.SeedSequence([seed % 2**64, *draw.encode()]).generate_state(1, np.uint64)
-        return ((mixed(self.of(block), key[0]) >> np.uint64(12)) + 0.5) / 2.0**52
+        return ((splitmix64(self.of(block), key[0]) >> np.uint64(12)) + 0.5) / 2.0**52
 
 
 @dataclass(frozen=True)
@@ -59,34 +63,34 @@ class Points:
     row_values: int  # stored values a row: `dimensions`, or the mean for sparse rows
     sparse: bool = False
 
+    @property
+    def context(self) -> SparkContext:
+        return self.cache.context
+
     def map_reduce(
         self, mapper: Callable[[Partition[Block]], R], reducer: Callable[[R, R], R], size: int = 0
     ) -> R:
-        """One pass over the points. `size` is the bytes of one mapper's result."""
+        """Map each partition's blocks to a value of `size` bytes, and reduce those to one."""
         result = self.cache.map_reduce(mapper, reducer, size)
         assert result is not None, "readers refuse an input without rows"
         return result
 
-    def thinned(self, rows: int, seed: int) -> Points:
-        """About `rows` of the points, drawn evenly. The caller closes the new cache."""
+    def rows(self) -> RDD[tuple[np.ndarray, float]]:
+        """Each point on its own, as (float64 vector, weight). That is far slower than blocks."""
+        return self.cache.as_rdd().flatMap(_rows)
+
+    def sampled(self, job: Job, rows: int, seed: int) -> Points:
+        """About `rows` of the points, each as likely as any other, cached until the job ends."""
         row_ids, share = self.row_ids, rows / self.count
         cache = self.cache.map(lambda b: b.select(row_ids.uniform(b, seed, "thin") < share))
+        job.callback(quietly, cache.close)
         return replace(self, cache=cache, count=cache.map_reduce(_count, int.__add__) or 0)
+
+
+def _rows(block: Block) -> Iterator[tuple[np.ndarray, float]]:
+    for row, weight in enumerate(block.weights.tolist()):
+        yield dense(block.values[row : row + 1])[0], weight
 
 
 def _count(blocks: Iterable[Block]) -> int:
     return sum(map(len, blocks))
-
-
-def stack(parts: Sequence[Values]) -> Values:
-    return sp.vstack(parts, format="csr") if sp.issparse(parts[0]) else np.concatenate(parts)
-
-
-def dense(values: Values) -> np.ndarray:
-    """As a float64 array."""
-    return np.asarray(values.toarray() if sp.issparse(values) else values, np.float64)
-
-
-def take_rows(values: Values, rows: np.ndarray) -> Values:
-    """values[rows], which NumPy's `take` does several times faster on short rows."""
-    return values[rows] if sp.issparse(values) else values.take(rows, axis=0)

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mapmath.data.arrays import magnitude
 from mapmath.data.bands import Bounds, even_cuts
 from mapmath.data.keys import NO_KEYS, factorize, hashes
-from mapmath.data.tile import Tile, magnitude
+from mapmath.data.tile import Tile
 from mapmath.spark.shuffle import tree_depth
 
 if TYPE_CHECKING:
@@ -114,6 +115,10 @@ class MatrixStats:
         kinds, nonzeros = (dense, integer, whole), int(np.count_nonzero(data))
         return cls(*spreads, data.size, size, size, largest, *kinds, tile.repeated, nonzeros)
 
+    @classmethod
+    def of_all(cls, tiles: Iterable[Tile]) -> MatrixStats:
+        return functools.reduce(cls.__add__, map(cls.of, tiles), cls.empty())
+
     def __add__(self, other: MatrixStats) -> MatrixStats:
         return MatrixStats(
             self.rows + other.rows,
@@ -139,10 +144,6 @@ def _is_whole(values: np.ndarray) -> bool:
 
 
 def matrix_stats(tiles: RDD[Tile]) -> MatrixStats:
-    def of_partition(partition: Iterable[Tile]) -> Iterator[MatrixStats]:
-        yield functools.reduce(
-            MatrixStats.__add__, map(MatrixStats.of, partition), MatrixStats.empty()
-        )
-
-    depth = tree_depth(tiles.getNumPartitions(), 2 << 20)
-    return tiles.mapPartitions(of_partition).treeReduce(MatrixStats.__add__, depth)
+    """The statistics of all the tiles, by one Spark job."""
+    partial = tiles.mapPartitions(lambda partition: [MatrixStats.of_all(partition)])
+    return partial.treeReduce(MatrixStats.__add__, tree_depth(tiles.getNumPartitions(), 2 << 20))

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from mapmath.data.arrays import magnitude, slices_by_cost
 from mapmath.data.keys import as_text, factorize, key_bytes, take
 from mapmath.errors import TaskInputError, option
 
@@ -141,20 +142,6 @@ class Tile:
 
     def strips(self, cells: int) -> Iterator[Tile]:
         """Runs of whole rows, each with about that many listed cells."""
-        for rows in runs(self.row_counts(), cells):
+        for rows in slices_by_cost(self.row_counts(), cells):
             whole = rows.stop - rows.start == len(self.rows)
             yield self if whole else Tile(self.rows[rows], self.cols, self.values[rows])
-
-
-def runs(costs: np.ndarray, budget: float) -> Iterator[slice]:
-    """Consecutive runs that each cost at most the budget, or are a single item."""
-    ends, start = np.cumsum(costs), 0
-    while start < len(costs):
-        stop = int(ends.searchsorted(ends[start] - costs[start] + budget, side="right"))
-        yield slice(start, stop := max(stop, start + 1))
-        start = stop
-
-
-def magnitude(values: np.ndarray) -> Any:
-    """The largest absolute value, as a Python number, which cannot overflow."""
-    return max(values.max().item(), -values.min().item()) if values.size else 0

@@ -14,8 +14,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from mapmath.errors import InputError, MapmathError, java_reason, option
+from mapmath.errors import InputError, MapmathError, option
 from mapmath.io import claim
+from mapmath.spark.failures import java_reason
 from mapmath.spark.paths import Path
 
 FORMAT_VERSION = 1

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from mapmath.io.listing import natural
 from mapmath.io.output import Output
+from mapmath.spark import internals
 from mapmath.spark.paths import Path
 from mapmath.spark.scoped import private_session
 
@@ -59,14 +60,8 @@ def write_files(spark: SparkSession, files: RDD[memoryview], output: Output) -> 
     Spark has no writer for plain bytes. So each file goes to the text writer as a line of its
     own, and the "1" of Parquet's closing "PAR1" as the line's end.
     """
-    from pyspark.sql import DataFrame
-
     folder = output.scratch()
-    raw: Any = files.map(lambda file: file[:-1])
-    raw._bypass_serializer = True  # pickling them would copy every byte twice more
-    jvm: Any = spark.sparkContext._jvm
-    binary = jvm.org.apache.spark.sql.Encoders.BINARY()
-    lines = DataFrame(spark._jsparkSession.createDataset(raw._jrdd.rdd(), binary).toDF(), spark)
+    lines = internals.binary_frame(spark, files.map(lambda file: file[:-1]))
     writer = lines.selectExpr("string(value)").write.options(
         maxRecordsPerFile=1, **folder.writer_options()
     )

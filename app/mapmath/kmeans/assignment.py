@@ -1,32 +1,35 @@
-"""Points assigned to centres, and assigned again at less cost once the centres have moved.
+"""Assigns points to centres, and does so again at less cost once the centres have moved.
 
-A point whose margin outlasts the centres' moves cannot have changed sides (Hamerly, "Making
-k-means even faster", 2010). Only the others are searched, and only those that changed sides are
-tallied. The result is that of assigning every point afresh.
+A point whose margin outlasts the centres' moves cannot have changed cluster (Hamerly, "Making
+k-means even faster", 2010). Only the others are searched, and only those that did change are moved
+from one cluster's sums to another's. The result is that of assigning every point afresh.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
-from mapmath.data.points import Block, take_rows
-from mapmath.kmeans.kernel import Finder
-from mapmath.kmeans.space import Space, squared_norms
-from mapmath.kmeans.tally import Tally
+from mapmath.data.arrays import Values, squared_norms, take_rows
+from mapmath.data.points import Block
+from mapmath.kernels.cluster_sums import ClusterSums
+from mapmath.kernels.nearest import NearestCenter
+from mapmath.kmeans.space import Space
+from mapmath.spark.block_cache import Partition
 
 # A sum that shrinks to this share of its peak has lost digits, and is taken again.
-_ERODED = 1e-3
+_CANCELLED = 1e-3
 
 
 @dataclass(frozen=True)
 class Assignment:
     centers: np.ndarray
     labels: list[np.ndarray]  # for each block
-    margins: list[np.ndarray]  # for each block: see Finder.nearest
-    tally: Tally
+    margins: list[np.ndarray]  # for each block: see NearestCenter.find
+    sums: ClusterSums
     peaks: np.ndarray  # (2, k): the highest weights and inertia since they were summed afresh
     searched: int  # points that it took a search to place
 
@@ -34,70 +37,107 @@ class Assignment:
         """The same assignment, with cluster `order[i]` now called i."""
         names = np.argsort(order).astype(np.int32)
         labels = [names[old] for old in self.labels]
-        tally = Tally(*(sums[order] for sums in vars(self.tally).values()))
-        return Assignment(self.centers[order], labels, self.margins, tally, self.peaks[:, order], 0)
+        sums = ClusterSums(*(column[order] for column in vars(self.sums).values()))
+        return Assignment(self.centers[order], labels, self.margins, sums, self.peaks[:, order], 0)
 
 
-def assign(
-    blocks: Iterable[Block],
-    centers: np.ndarray,
-    space: Space,
-    earlier: Assignment | None = None,
-    order: np.ndarray | None = None,
-) -> Assignment:
-    """Assign the blocks' points. `earlier` is any assignment of the same blocks in this space."""
-    if earlier is None or earlier.centers.shape != centers.shape:
-        return _afresh(blocks, centers, space)
-    earlier = earlier if order is None else earlier.reordered(order)
-    finder, moves = Finder(centers), centers - earlier.centers
-    tally = earlier.tally.about(moves)
-    peaks = np.maximum(earlier.peaks, _levels(tally))
-    erosion = _erosion(np.sqrt(squared_norms(moves)))
-    all_labels, all_margins, searched = [], [], 0
-    for block, before, old_margins in zip(blocks, earlier.labels, earlier.margins, strict=True):
-        labels, margins = before.copy(), old_margins - erosion.take(before)
-        active = np.flatnonzero(~(margins > 0))
-        if len(active) > 0.8 * len(block):  # picking them out would cost more than it saves
-            labels, margins = finder.nearest(space.enter(block.values), before)
-        elif len(active):
-            points = space.enter(take_rows(block.values, active))
-            labels[active], margins[active] = finder.nearest(points, before[active])
+class Assigner:
+    """One pass over some blocks. Call `nearest` and `add` for each in turn, and then `finish`."""
+
+    def __init__(self, centers: np.ndarray, space: Space, earlier: Assignment | None) -> None:
+        """`earlier` is any assignment of the same blocks in this space."""
+        self._centers, self._space, self._nearest = centers, space, NearestCenter(centers)
+        self._earlier = earlier if earlier and earlier.centers.shape == centers.shape else None
+        self._labels: list[np.ndarray] = []
+        self._margins: list[np.ndarray] = []
+        self._searched = 0
+        self.sums = ClusterSums.zero(centers)
+        self._peaks = _levels(self.sums)
+        if self._earlier:
+            moves = centers - self._earlier.centers
+            self.sums = self._earlier.sums.recentered(moves)
+            self._peaks = np.maximum(self._earlier.peaks, _levels(self.sums))
+            self._margin_loss = _margin_loss(np.sqrt(squared_norms(moves)))
+
+    @classmethod
+    @contextmanager
+    def resumed(
+        cls, blocks: Partition[Block], centers: np.ndarray, space: Space, order: np.ndarray | None
+    ) -> Iterator[Assigner]:
+        """An assigner that builds on the partition's saved assignment, and saves its own."""
+        earlier = blocks.load_state()
+        if earlier and order is not None and len(earlier.centers) == len(order):
+            earlier = earlier.reordered(order)
+        assigner = cls(centers, space, earlier)
+        yield assigner
+        blocks.save_state(assigner.finish(blocks))
+
+    def nearest(self, block: Block) -> np.ndarray:
+        """The nearest centre of each point in the next block."""
+        if self._earlier is None:
+            self._points = self._space.transform(block.values)
+            labels, margins = self._nearest.find(self._points)
+            self._searched += len(block)
+        else:
+            at = len(self._labels)
+            before, old_margins = self._earlier.labels[at], self._earlier.margins[at]
+            labels, margins = self._search_unsettled(block.values, before, old_margins)
+        self._labels.append(labels)
+        self._margins.append(margins)
+        return labels
+
+    def _search_unsettled(
+        self, values: Values, before: np.ndarray, old_margins: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        labels, margins = before.copy(), old_margins - self._margin_loss.take(before)
+        unsettled = np.flatnonzero(~(margins > 0))
+        self._searched += len(unsettled)
+        if len(unsettled) > 0.8 * len(labels):  # picking them out would cost more than it saves
+            return self._nearest.find(self._space.transform(values), before)
+        if len(unsettled):
+            points = self._space.transform(take_rows(values, unsettled))
+            labels[unsettled], margins[unsettled] = self._nearest.find(points, before[unsettled])
+        return labels, margins
+
+    def add(self, block: Block, labels: np.ndarray) -> None:
+        """Bring the sums up to date for the block that `nearest` has just labelled."""
+        if self._earlier is None:
+            self.sums.add(self._points, block.weights, labels, self._centers)
+            self._peaks = _levels(self.sums)
+            return
+        before = self._earlier.labels[len(self._labels) - 1]
         if len(changed := np.flatnonzero(labels != before)):
-            points, weights = space.enter(block.values[changed]), block.weights[changed]
-            tally.count(points, weights, labels[changed], centers)
-            np.maximum(peaks, _levels(tally), out=peaks)
-            tally.count(points, weights, before[changed], centers, sign=-1)
-        all_labels.append(labels)
-        all_margins.append(margins)
-        searched += len(active)
-    if (eroded := (_levels(tally) < _ERODED * peaks).any(axis=0)).any():
-        tally.clear(eroded)
-        for block, labels in zip(blocks, all_labels, strict=True):
-            rows = np.flatnonzero(eroded[labels])
-            tally.count(space.enter(block.values[rows]), block.weights[rows], labels[rows], centers)
-        peaks[:, eroded] = _levels(tally)[:, eroded]
-    return Assignment(centers, all_labels, all_margins, tally, peaks, searched)
+            points, weights = self._space.transform(block.values[changed]), block.weights[changed]
+            self.sums.add(points, weights, labels[changed], self._centers)
+            np.maximum(self._peaks, _levels(self.sums), out=self._peaks)
+            self.sums.add(points, weights, before[changed], self._centers, sign=-1)
+
+    def finish(self, blocks: Iterable[Block]) -> Assignment:
+        """Sum afresh the clusters whose sums have cancelled, and return the assignment."""
+        sums, peaks = self.sums, self._peaks
+        if (cancelled := (_levels(sums) < _CANCELLED * peaks).any(axis=0)).any():
+            sums.clear(cancelled)
+            for block, labels in zip(blocks, self._labels, strict=True):
+                rows = np.flatnonzero(cancelled[labels])
+                points = self._space.transform(block.values[rows])
+                sums.add(points, block.weights[rows], labels[rows], self._centers)
+            peaks[:, cancelled] = _levels(sums)[:, cancelled]
+        return Assignment(self._centers, self._labels, self._margins, sums, peaks, self._searched)
 
 
-def _afresh(blocks: Iterable[Block], centers: np.ndarray, space: Space) -> Assignment:
-    finder, tally = Finder(centers), Tally.zero(centers)
-    all_labels, all_margins = [], []
-    for block in blocks:
-        points = space.enter(block.values)
-        labels, margins = finder.nearest(points)
-        tally.count(points, block.weights, labels, centers)
-        all_labels.append(labels)
-        all_margins.append(margins)
-    searched = int(tally.sizes.sum())
-    return Assignment(centers, all_labels, all_margins, tally, _levels(tally), searched)
+def assign(block: Block, centers: np.ndarray, earlier: Assignment | None = None) -> Assignment:
+    """Assign one block whose points are already in the clustered space."""
+    assigner = Assigner(centers, Space(), earlier)
+    assigner.add(block, assigner.nearest(block))
+    return assigner.finish([block])
 
 
-def _levels(tally: Tally) -> np.ndarray:
-    return np.stack([tally.weights, tally.inertia])
+def _levels(sums: ClusterSums) -> np.ndarray:
+    return np.stack([sums.weights, sums.inertia])
 
 
-def _erosion(drift: np.ndarray) -> np.ndarray:
-    """The most that a margin in each cluster can have lost: its centre's move and the longest."""
-    others = np.full(len(drift), drift.max())
-    others[drift.argmax()] = np.partition(drift, -2)[-2] if len(drift) > 1 else 0
-    return (drift + others) * (1 + 1e-9)
+def _margin_loss(moved: np.ndarray) -> np.ndarray:
+    """The most that a margin in each cluster can have lost: its centre's move plus the longest."""
+    others = np.full(len(moved), moved.max())
+    others[moved.argmax()] = np.partition(moved, -2)[-2] if len(moved) > 1 else 0
+    return (moved + others) * (1 + 1e-9)

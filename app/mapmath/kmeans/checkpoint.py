@@ -9,25 +9,25 @@ import zipfile
 
 import numpy as np
 
-from mapmath.kmeans.driver import State
+from mapmath.kmeans.driver import LoopState
 from mapmath.spark.paths import Path
 
 _SHARE = 0.015  # of the run's time
 
 
 class Checkpoints:
-    """Keeps nothing. `Folder` does."""
+    """For a run that cannot be resumed: it stores nothing."""
 
     seconds = 0.0  # spent on writing
 
-    def load(self, k: int) -> State | None:
+    def load(self, k: int) -> LoopState | None:
         return None
 
-    def save(self, state: State) -> None:
+    def save(self, state: LoopState) -> None:
         pass
 
 
-class Folder(Checkpoints):
+class CheckpointFolder(Checkpoints):
     """One file for each k. A new one is written before the old one goes, and has a checksum."""
 
     def __init__(self, folder: Path, identity: str, started: float, checksum: int) -> None:
@@ -41,18 +41,18 @@ class Folder(Checkpoints):
             else:
                 path.delete()
 
-    def load(self, k: int) -> State | None:
+    def load(self, k: int) -> LoopState | None:
         for path in reversed(self._files.get(k, [])):
             try:
                 saved = np.load(io.BytesIO(path.read()))
                 # Its centres are a good start in any case, but final only for the same points.
                 done = bool(saved["done"] and saved.get("checksum") == self._checksum)
-                return State(saved["centers"], (*saved["history"].tolist(),), done)
+                return LoopState(saved["centers"], (*saved["history"].tolist(),), done)
             except (zipfile.BadZipFile, EOFError, ValueError):  # cut short by the kill
                 continue
         return None
 
-    def save(self, state: State) -> None:
+    def save(self, state: LoopState) -> None:
         """Write, unless checkpoints would then have taken more than their share of the time."""
         now, k = time.time(), len(state.centers)
         expected = 0.01 + state.centers.nbytes / 20e6

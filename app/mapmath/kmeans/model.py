@@ -1,4 +1,4 @@
-"""A model: centres and the space they were found in."""
+"""A model, which is centres and the space they were found in; and how it divides some points."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.data.points import Values
+from mapmath.data.arrays import Values
+from mapmath.data.points import Points
 from mapmath.errors import InputError
-from mapmath.kmeans.kernel import Finder, squared_distances
+from mapmath.kernels.nearest import NearestCenter, squared_distances
 from mapmath.kmeans.space import Space
+from mapmath.kmeans.step import step
 
 
 @dataclass(frozen=True)
@@ -20,8 +22,8 @@ class Model:
     space: Space
 
     @cached_property
-    def finder(self) -> Finder:
-        return Finder(self.space.enter(self.centers))
+    def nearest(self) -> NearestCenter:
+        return NearestCenter(self.space.transform(self.centers))
 
     @property
     def needs_direction(self) -> bool:
@@ -30,12 +32,12 @@ class Model:
 
     def label(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
         """Each row's cluster, and its distance to that centre."""
-        points = self.space.enter(values)
-        labels, _ = self.finder.nearest(points)
-        return labels, self.space.distance(squared_distances(points, self.finder.centers, labels))
+        points = self.space.transform(values)
+        labels, _ = self.nearest.find(points)
+        return labels, self.space.distance(squared_distances(points, self.nearest.centers, labels))
 
     def to_summary(self) -> dict[str, Any]:
-        """All of the model but its centres."""
+        """What `_summary.json` stores of the model: everything except its centres."""
         k, d = self.centers.shape
         return {"kind": "kmeans", "k": k, "dimensions": d, **self.space.to_summary()}
 
@@ -45,3 +47,27 @@ class Model:
             return cls(centers, Space.from_summary(summary))
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"The model's summary is damaged: {error}") from None
+
+
+@dataclass(frozen=True)
+class Measures:
+    sizes: np.ndarray  # (k,) rows
+    cluster_inertia: np.ndarray  # (k,)
+
+    @property
+    def inertia(self) -> float:
+        return float(self.cluster_inertia.sum())
+
+    def to_summary(self) -> dict[str, Any]:
+        return {
+            "rows": int(self.sizes.sum()),
+            "inertia": self.inertia,
+            "sizes": self.sizes.tolist(),
+            "cluster_inertia": self.cluster_inertia.tolist(),
+        }
+
+
+def measure(points: Points, model: Model, order: np.ndarray | None = None) -> Measures:
+    """Each cluster's size and inertia under the very centres that the model stores: one pass."""
+    sums = step(points, model.nearest.centers, model.space, order)
+    return Measures(sums.sizes, model.space.inertia(np.maximum(sums.inertia, 0)))

@@ -34,7 +34,7 @@ def moments(points: Points, space: Space) -> Moments:
 
 
 def _of(block: Block, space: Space) -> Moments:
-    values, weights, total = space.enter(block.values), block.weights, block.weights.sum()
+    values, weights, total = space.transform(block.values), block.weights, block.weights.sum()
     # About one of the points, so that a constant column comes out at exactly 0.
     origin = 0.0 if sp.issparse(values) else values[weights.argmax()].astype(np.float64)
     values = values if sp.issparse(values) else values - origin

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.points import Block, Points, Values, stack
+from mapmath.data.arrays import Values, stack
+from mapmath.data.points import Block, Points
 from mapmath.errors import InputError, counted
-from mapmath.kmeans.kernel import Finder, squared_distances
+from mapmath.kernels.nearest import NearestCenter, squared_distances
 from mapmath.kmeans.space import Space
 from mapmath.spark.scoped import broadcast
 
@@ -60,7 +61,7 @@ def _top(
     return points.map_reduce(mapper, lambda a, b: _join([a, b]).best(size), result_bytes)
 
 
-def draw(
+def priority_sample(
     points: Points,
     size: int,
     seed: int,
@@ -87,16 +88,16 @@ def draw(
 
 def farthest(points: Points, centers: np.ndarray, space: Space, size: int) -> Block:
     """The rows farthest from their own centres, farthest first, in the clustered space."""
-    with broadcast(points.cache.context, Finder(centers)) as finder:
+    with broadcast(points.context, NearestCenter(centers)) as nearest:
 
         def rank(block: Block) -> tuple[np.ndarray, np.ndarray]:
-            values = space.enter(block.values)
-            labels, _ = finder.value.nearest(values)
-            squared = squared_distances(values, finder.value.centers, labels) * (block.weights > 0)
+            values = space.transform(block.values)
+            labels, _ = nearest.value.find(values)
+            squared = squared_distances(values, nearest.value.centers, labels) * (block.weights > 0)
             return squared.astype(np.float32), squared  # coarse, so that rounding breaks no tie
 
         top = _top(points, size, rank)
-    return Block(space.enter(top.values), top.weights)
+    return Block(space.transform(top.values), top.weights)
 
 
 def merge_equal(block: Block, cosine: bool) -> Block:
@@ -125,9 +126,9 @@ def require_distinct(points: Points, space: Space, k: int) -> Block:
 
     def mapper(blocks: Iterable[Block]) -> Block:
         live = (block.select(block.weights > 0) for block in blocks)
-        entered = (Block(space.enter(block.values), block.weights) for block in live)
-        first = next(entered)
-        return functools.reduce(merge, entered, merge(first, first.select(np.arange(0))))
+        transformed = (Block(space.transform(block.values), block.weights) for block in live)
+        first = next(transformed)
+        return functools.reduce(merge, transformed, merge(first, first.select(np.arange(0))))
 
     distinct = points.map_reduce(mapper, merge, k * points.row_values * 8)
     if (count := len(distinct)) < k:

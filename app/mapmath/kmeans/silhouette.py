@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.points import Block, dense
-from mapmath.kmeans.kernel import strips
-from mapmath.kmeans.space import Space, squared_norms
+from mapmath.data.arrays import dense, squared_norms, strips
+from mapmath.data.points import Block, Points
+from mapmath.kmeans.model import Model
+from mapmath.kmeans.sampling import priority_sample
+from mapmath.kmeans.space import Space
+
+_ROWS, _VALUES = 5000, 1 << 24  # the most that the sample has
+
+
+def silhouettes(points: Points, models: Sequence[Model], seed: int) -> list[float]:
+    """Each model's silhouette, all on one sample of the points. The models share a space."""
+    size, space = min(_ROWS, _VALUES // points.row_values), models[0].space
+    rows = priority_sample(points, size, seed, "silhouette")
+    sample = Block(space.transform(rows.values), rows.weights)
+    return [silhouette(sample, model.label(rows.values)[0], space) for model in models]
 
 
 def silhouette(sample: Block, labels: np.ndarray, space: Space) -> float:

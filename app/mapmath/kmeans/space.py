@@ -1,4 +1,4 @@
-"""The space in which points are clustered, and the way there from the data's units."""
+"""The space in which points are clustered: standardized, normalized, or the data's own."""
 
 from __future__ import annotations
 
@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from mapmath.data.points import Values, dense
+from mapmath.data.arrays import Values, dense, unit_rows
 
 
 @dataclass(frozen=True)
@@ -31,12 +30,14 @@ class Space:
         offset = np.where(std > 0, np.round(mean / grain) * grain, 0.0)
         return cls(cosine, offset, np.round(fraction * 2.0**36) * grain)
 
-    def enter(self, values: Values) -> Values:
+    def transform(self, values: Values) -> Values:
+        """Rows in the data's units, as points of this space."""
         if self.scale is not None:
             values = (dense(values) - self.offset) / self.scale
         return unit_rows(values) if self.cosine else values
 
-    def leave(self, centers: np.ndarray) -> np.ndarray:
+    def inverse_transform(self, centers: np.ndarray) -> np.ndarray:
+        """Centres of this space, in the data's units."""
         return centers if self.scale is None else centers * self.scale + self.offset
 
     def distance(self, squared: np.ndarray) -> np.ndarray:
@@ -56,20 +57,3 @@ class Space:
         z = summary["standardize"]
         scaling = (np.array(z["offset"], float), np.array(z["scale"], float)) if z else ()
         return cls(summary["metric"] == "cosine", *scaling)
-
-
-def squared_norms(values: Values) -> np.ndarray:
-    if sp.issparse(values):
-        return np.asarray(values.multiply(values).sum(axis=1)).ravel()
-    return np.einsum("ij,ij->i", values, values)
-
-
-def unit_rows(values: Values) -> Values:
-    """Each row at length 1, in float64. A row of zeros stays as it is."""
-    values = values.astype(np.float64, copy=False)
-    lengths = np.sqrt(squared_norms(values))
-    lengths[lengths == 0] = 1
-    if sp.issparse(values):
-        scaled = values.data / np.repeat(lengths, np.diff(values.indptr))
-        return sp.csr_array((scaled, values.indices, values.indptr), shape=values.shape)
-    return values / lengths[:, None]

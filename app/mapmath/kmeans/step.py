@@ -1,4 +1,4 @@
-"""One Lloyd step as broadcast, map, combine and reduce."""
+"""The Lloyd step of `classic.py` on blocks of points: broadcast, map, combine and reduce."""
 
 from __future__ import annotations
 
@@ -7,28 +7,30 @@ import operator
 import numpy as np
 
 from mapmath.data.points import Block, Points
-from mapmath.kmeans.assignment import assign
+from mapmath.kernels.cluster_sums import ClusterSums
+from mapmath.kmeans.assignment import Assigner
 from mapmath.kmeans.space import Space
-from mapmath.kmeans.tally import Tally
 from mapmath.spark.block_cache import Partition
 from mapmath.spark.scoped import broadcast
 
 
 def step(
     points: Points, centers: np.ndarray, space: Space, order: np.ndarray | None = None
-) -> Tally:
+) -> ClusterSums:
     """Assign every point to its nearest centre, and return each cluster's sums and counts.
 
     `order` says how the centres have been sorted since the last step. It only saves work.
     """
     # Hadoop's mappers each load a centres file. Here the centres are a broadcast variable.
-    with broadcast(points.cache.context, (centers, space)) as shared:
+    with broadcast(points.context, (centers, space)) as shared:
 
-        def map_and_combine(blocks: Partition[Block]) -> Tally:
-            """Key each point by its nearest centre, and fold the partition into k sums."""
-            assignment = assign(blocks, *shared.value, blocks.load_state(), order)
-            blocks.save_state(assignment)
-            return assignment.tally
+        def map_and_combine(partition: Partition[Block]) -> ClusterSums:
+            with Assigner.resumed(partition, *shared.value, order) as assigner:
+                for block in partition:
+                    clusters = assigner.nearest(block)  # map: key each point by its nearest centre
+                    assigner.add(block, clusters)  # combine: one (sum, count) for each key
+            return assigner.sums
 
-        # Reduce: the partitions' sums are added up as a tree. The driver divides.
+        # Reduce: as `rdd.mapPartitions(map_and_combine).treeReduce(add)`. With only k keys, each
+        # partition's sums are one record, and nothing needs a shuffle by key. The driver divides.
         return points.map_reduce(map_and_combine, operator.add, size=centers.nbytes)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import itertools
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -221,12 +221,4 @@ def _renumbered(
     tiles = matrix.tiles.flatMap(lambda tile: ((r, it) for r, _, it in cut(tile, bounds, NO_KEYS)))
     moved = shuffle(tiles + pairs.flatMap(pairs_by_band), len(bounds) + 1).mapPartitions(renumber)
     full = matrix.full and complete
-    return replace(
-        matrix,
-        tiles=job.persist(moved),
-        rows=axis,
-        full=full,
-        whole_rows=True,
-        whole_cols=False,
-        known=None,
-    )
+    return TiledMatrix(moved, axis, matrix.cols, matrix.integer, full, whole_rows=True).cached(job)

@@ -10,16 +10,16 @@ import numpy as np
 from mapmath.data.matrix import TiledMatrix, repartition_by_range, tile_bytes
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
-from mapmath.matmul import broadcast, cells, grid
+from mapmath.kernels.integers import Digits
+from mapmath.kernels.tile_product import TileProduct
 from mapmath.matmul.align import align
-from mapmath.matmul.integers import Digits
-from mapmath.matmul.kernel import Kernel
 from mapmath.matmul.labels import keys_meet, meet_by_name
 from mapmath.matmul.normalize import NORMALIZE, with_unit_rows
-from mapmath.matmul.plan import choose_plan
+from mapmath.matmul.planner.plan import choose_plan
+from mapmath.matmul.planner.problem import Problem
 from mapmath.matmul.prune import Pruning
-from mapmath.matmul.reduce import add_up
-from mapmath.matmul.sizes import Problem
+from mapmath.matmul.strategies import broadcast, cells, grid
+from mapmath.matmul.strategies.reduce import add_up
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ STRATEGIES = "auto", "cells", "broadcast", "grid"
 
 
 @dataclass(frozen=True)
-class Options:
+class ProductOptions:
     strategy: str = "auto"
     dtype: str | None = None
     normalize: bool = False
@@ -50,12 +50,14 @@ class Options:
 
 
 class Product:
-    """A product that has been checked and planned, and not yet run."""
+    """A product of measured operands that has been checked and planned, and not yet run."""
 
-    def __init__(self, job: Job, left: TiledMatrix, right: TiledMatrix, options: Options) -> None:
+    def __init__(
+        self, job: Job, left: TiledMatrix, right: TiledMatrix, options: ProductOptions
+    ) -> None:
         self._job, resources = job, job.resources
-        left, right, self.note = meet_by_name(job, left, right, options.align)
-        left, right = align(left, right)
+        left, right, self._note = meet_by_name(job, left, right, options.align)
+        left, right = (side.measured() for side in align(left, right))
         if options.normalize:
             left, right = with_unit_rows(left, resources), with_unit_rows(right.T, resources).T
         self.left, self.right, self._cosines = left, right, options.normalize
@@ -75,7 +77,7 @@ class Product:
         empty = not (left.stats.entries and right.stats.entries)
         strategy = "grid" if empty and options.strategy == "broadcast" else options.strategy
         self.plan = choose_plan(self.problem, resources, strategy)
-        self._kernel = Kernel(self.integer, digits, tile_bytes(resources))
+        self._kernel = TileProduct(self.integer, digits, tile_bytes(resources))
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -87,21 +89,24 @@ class Product:
 
     @property
     def entries(self) -> int:
-        """An estimate."""
+        """About how many cells the result lists."""
         most = self.problem.left.rows * (self.pruning.top or self.problem.right.cols)
         return min(self.problem.result_entries, most)
 
     def run(self) -> TiledMatrix:
-        """Its tiles are lazy, and can be computed while the job lasts."""
+        """The result. Its tiles are lazy, and can be computed while the job lasts."""
         axes = self.left.rows, self.right.cols
         whole_rows = bool(self.plan.reducers) or self.plan.whole_rows
         flags = self.integer, self.full, whole_rows
         return TiledMatrix(self._tiles(), *axes, *flags, pruned_from_full=self.pruning.zeros)
 
-    def keys_miss(self) -> bool:
-        """Whether both operands have entries, and yet no inner key of one is a key of the other."""
+    def notes(self, nonzeros: int) -> list[str]:
+        """What the user should know of how the operands met. An empty result takes a job."""
         has_entries = self.left.stats.entries and self.right.stats.entries
-        return bool(has_entries) and not keys_meet(self._job, self.left, self.right)
+        notes = [self._note] if self._note else []
+        if has_entries and not nonzeros and not keys_meet(self._job, self.left, self.right):
+            notes.append("No inner key of LEFT matches one of RIGHT.")
+        return notes
 
     def _tiles(self) -> RDD[Tile]:
         plan, left, right = self.plan, self.left, self.right
@@ -123,6 +128,7 @@ class Product:
         return tiles if bands is None else repartition_by_range(tiles, bands).map(prune)
 
     def describe(self) -> dict[str, Any]:
+        """The plan, as the summary has it."""
         plan = self.plan
         return {
             "strategy": plan.strategy,

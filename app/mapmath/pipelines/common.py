@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from mapmath.errors import explained
 from mapmath.io.listing import Input, find_input, matches
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.output import Output, open_output
+from mapmath.spark.failures import explained
 from mapmath.spark.job import Job
 from mapmath.spark.paths import Path
-from mapmath.spark.scoped import own_jobs
-from mapmath.spark.shipping import prepare
+from mapmath.spark.scoped import cancel_on_error
+from mapmath.spark.shipping import ship_package
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -63,8 +63,8 @@ def file_job(spark: SparkSession, files: Files, *inputs: str | None) -> Iterator
         paths = [path for given in inputs if given is not None for path in matches(spark, given)]
         folder = Path.of(spark, files.output)
         with open_output(folder, overwrite=files.overwrite, inputs=paths) as output:
-            prepare(spark)
-            with own_jobs(spark.sparkContext), FileJob(spark, output) as job:
+            ship_package(spark)
+            with cancel_on_error(spark.sparkContext), FileJob(spark, output) as job:
                 try:
                     yield job
                 except Exception:

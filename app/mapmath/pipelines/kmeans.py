@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapmath.data.points import Points, dense
 from mapmath.errors import InputError
 from mapmath.io.formats import open_table
 from mapmath.io.listing import Input
@@ -18,14 +17,13 @@ from mapmath.io.points.centers import read_centers, read_model, write_centers
 from mapmath.io.points.labels import kept_columns
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.features import FeatureChoice, choose_features
-from mapmath.kmeans import checkpoint
-from mapmath.kmeans.fit import Settings, fit
-from mapmath.kmeans.model import Model
-from mapmath.kmeans.moments import moments
-from mapmath.kmeans.sampling import draw
+from mapmath.kmeans.checkpoint import CheckpointFolder
+from mapmath.kmeans.fit import fit
+from mapmath.kmeans.settings import Settings
 from mapmath.pipelines.common import FileJob, Files, file_job
 from mapmath.pipelines.predict import write_rows
 from mapmath.progress import Progress
+from mapmath.report.kmeans import kmeans_report
 from mapmath.spark.paths import Path
 
 if TYPE_CHECKING:
@@ -45,29 +43,32 @@ class KMeansCommand:
 
 
 def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) -> dict[str, Any]:
-    started, files = spark.sparkContext.startTime / 1000, command.files
+    """Run the command. Returns the summary that it wrote, with the centres added."""
+    files = command.files
     with file_job(spark, files, command.input, command.centers) as job:
         with progress.phase("read", f"Reading {command.input}"):
-            table = open_table(job, input := job.find(command.input), files.read)
+            input = job.find(command.input)
+            table = open_table(job, input, files.read)
             features = choose_features(table, command.features)
             columns, kept = features.to_summary(table), kept_columns(table, command.keep)
             given = _given_centers(job, command, columns)
-            settings = _with_k(command.settings, given)
-            settings.check(features.dimensions)
-            source = PointSource(table, features, settings.cosine and not settings.standardize)
+            settings = command.settings.for_input(features.dimensions, given)
+            source = PointSource(table, features, settings.needs_direction)
             points, report = read_points(job, source)
 
         identity = _identity(input, files.read, columns, settings, given)
-        checkpoints = checkpoint.Folder(job.output.checkpoints, identity, started, report.checksum)
-        model, facts = fit(points, settings, given, progress, checkpoints)
+        started = spark.sparkContext.startTime / 1000
+        checkpoints = CheckpointFolder(job.output.checkpoints, identity, started, report.checksum)
+        fitted = fit(job, points, settings, given, progress, checkpoints)
+        model = fitted.model
 
         with progress.phase("write", f"Writing {files.output}"):
-            write_centers(job.output, model.centers)
-            summary = {**model.to_summary(), "input": str(input), **columns, **facts}
+            summary = {**fitted.to_summary(), "input": str(input), **columns}
             summary["counters"] = report.counters()
+            write_centers(job.output, model.centers)
             write_rows(job, source, report, model, kept if command.labels else None)
             if command.report:
-                job.output.write("report.html", _report(points, model, summary).encode())
+                job.output.write("report.html", kmeans_report(points, model, summary))
         summary["seconds"] = progress.timings("read", "init", "iterate", "measure", "write")
         summary["seconds"]["checkpoints"] = round(checkpoints.seconds, 3)
         return {**job.commit(summary), "centers": model.centers}
@@ -81,27 +82,28 @@ def _identity(
     given: np.ndarray | None,
 ) -> str:
     """All that decides a run's result. Stored checkpoints are named by a hash of this very text."""
-    text = ", ".join(
-        f"{it}={getattr(read, it)!r}" for it in ("sep", "decimal", "header", "encoding")
-    )
-    text += "".join(
-        f", {it}={getattr(read, it)!r}" for it in ("skip", "quotes") if getattr(read, it)
-    )
+
+    def spelled(options: object, *names: str) -> str:
+        return ", ".join(f"{name}={getattr(options, name)!r}" for name in names)
+
+    newer = [name for name in ("skip", "quotes") if getattr(read, name)]
+    reading = spelled(read, "sep", "decimal", "header", "encoding", *newer)
+    fitting = spelled(settings, "ks", "max_iter", "tol", "seed", "cosine", "standardize", "sample")
     start = None if given is None else given.tobytes()
     return (
-        f"('0.1.0', {input.fingerprint()}, TextOptions({text}), {columns}, {settings}, {start!r})"
+        f"('0.1.0', {input.fingerprint()}, TextOptions({reading}), {columns}, "
+        f"Settings({fitting}), {start!r})"
     )
 
 
 def _given_centers(
     job: FileJob, command: KMeansCommand, columns: dict[str, Any]
 ) -> np.ndarray | None:
+    """The starting centres, with their columns in the order of the features."""
     if command.centers is None:
         return None
-    names, path = (
-        columns["features"] if columns["named"] else None,
-        Path.of(job.spark, command.centers),
-    )
+    names = columns["features"] if columns["named"] else None
+    path = Path.of(job.spark, command.centers)
     if not (path.is_folder() and (read_summary(path) or {}).get("kind") == "kmeans"):
         return read_centers(job, job.find(command.centers), command.files.read, names)
     centers, earlier = read_model(path)
@@ -113,21 +115,3 @@ def _given_centers(
             f"here are {names}. To match them by position, pass {path}/centers.tsv."
         )
     return centers[:, [earlier["features"].index(name) for name in names]]
-
-
-def _with_k(settings: Settings, given: np.ndarray | None) -> Settings:
-    if given is None:
-        return settings
-    if settings.ks and list(settings.ks) != [len(given)]:
-        raise InputError(f"--centers holds {len(given)} centres, which is not what -k says.")
-    return replace(settings, ks=range(len(given), len(given) + 1))
-
-
-def _report(points: Points, model: Model, summary: dict[str, Any]) -> str:
-    from mapmath.report.page import render  # Matplotlib takes a while to import
-
-    overall = moments(points, model.space)
-    size = max(1, min(5000, 4_000_000 // points.dimensions))
-    sample = draw(points, size, summary["seed"], "report", lambda block: np.ones(len(block)))
-    facts = {**summary, "mean": overall.mean.tolist(), "std": overall.std.tolist()}
-    return render(facts, model.centers, dense(sample.values), model.label(sample.values)[0])

@@ -6,23 +6,24 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from mapmath.errors import explained
 from mapmath.io.formats import read_matrix, write_matrix
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.rejected import write_rejected
-from mapmath.matmul.product import Options, Product
+from mapmath.matmul.expression import Evaluation, Leaf, Node, Times, Transposed
+from mapmath.matmul.product import Product, ProductOptions
 from mapmath.pipelines.common import FileJob, Files, file_job
 from mapmath.progress import Progress
+from mapmath.spark.failures import explained
 from mapmath.spark.paths import Path
-from mapmath.spark.shipping import prepare
+from mapmath.spark.shipping import ship_package
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
 @dataclass(frozen=True)
-class Side:
+class OperandArgument:
     path: str
     options: OperandOptions = field(default_factory=OperandOptions)
     transpose: bool = False
@@ -30,10 +31,10 @@ class Side:
 
 @dataclass(frozen=True)
 class MatmulCommand:
-    left: Side
-    right: Side
+    left: OperandArgument
+    right: OperandArgument
     files: Files
-    options: Options = field(default_factory=Options)
+    options: ProductOptions = field(default_factory=ProductOptions)
     to: str | None = None
     keep_zeros: bool = False
 
@@ -46,9 +47,7 @@ def run_matmul(spark: SparkSession, command: MatmulCommand, progress: Progress) 
             for name, operand in operands.items():
                 if (pieces := operand.pieces) and pieces.report.bad:
                     write_rejected(pieces.reader, pieces.report, job.output, f"{name}-")
-        summary["notes"] = [product.note] if product.note else []
-        if not summary["nonzeros"] and product.keys_miss():
-            summary["notes"].append("No inner key of LEFT matches one of RIGHT.")
+        summary["notes"] = product.notes(summary["nonzeros"])
         summary["plan"] = product.describe()
         summary["columns"] = {name: it.features for name, it in operands.items() if it.features}
         summary["counters"] = _counters(job, operands, product)
@@ -61,7 +60,7 @@ def explain_matmul(
 ) -> dict[str, Any]:
     """Read and plan, and leave OUTPUT alone."""
     with explained(), FileJob(spark, None) as job:
-        prepare(spark)
+        ship_package(spark)
         _, product, writing = _plan(job, command, progress)
         return {
             "shape": [*product.shape],
@@ -74,7 +73,7 @@ def explain_matmul(
 def _plan(
     job: FileJob, command: MatmulCommand, progress: Progress
 ) -> tuple[dict[str, Operand], Product, WriteOptions]:
-    def read(side: Side) -> Operand:
+    def read(side: OperandArgument) -> Operand:
         with progress.phase("read", f"Reading {side.path}"):
             return read_matrix(job, job.find(side.path), side.options)
 
@@ -84,15 +83,19 @@ def _plan(
         operands["right"] = read(command.right)
     with progress.phase("plan", "Planning"):
         first, second = operands["left"], operands.get("right", operands["left"])
-        left = first.matrix.T if command.left.transpose else first.matrix
-        right = second.matrix.T if command.right.transpose else second.matrix
-        product = Product(job, left, right, command.options)
+        left, right = _node(first, command.left), _node(second, command.right)
+        product = Evaluation(job).plan(Times(left, right, command.options))
         ranked = command.options.pruning.top is not None
         writing = WriteOptions(
             command.to or first.format, command.keep_zeros, first.vectors, ranked
         )
         writing.check(product.left.rows, product.right.cols, product.entries)
     return operands, product, writing
+
+
+def _node(operand: Operand, argument: OperandArgument) -> Node:
+    leaf = Leaf(operand.matrix)
+    return Transposed(leaf) if argument.transpose else leaf
 
 
 def _counters(job: FileJob, operands: dict[str, Operand], product: Product) -> dict[str, Any]:

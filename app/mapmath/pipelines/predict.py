@@ -13,8 +13,7 @@ from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.rejected import write_rejected
 from mapmath.io.table.features import match_features
 from mapmath.io.table.report import ReadReport
-from mapmath.kmeans.fit import measure
-from mapmath.kmeans.model import Model
+from mapmath.kmeans.model import Model, measure
 from mapmath.pipelines.common import FileJob, Files, file_job
 from mapmath.progress import Progress
 from mapmath.spark.paths import Path
@@ -44,7 +43,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             points, report = read_points(job, source)
 
         with progress.phase("measure", "Measuring the clusters"):
-            facts = measure(points, model)
+            measures = measure(points, model)
 
         with progress.phase("write", f"Writing {files.output}"):
             write_rows(job, source, report, model, kept if command.labels else None)
@@ -53,7 +52,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             "k": len(model.centers),
             "input": str(table),
             **features.to_summary(table),
-            **facts,
+            **measures.to_summary(),
             "model": {
                 "path": command.model,
                 **{key: trained[key] for key in ("rows", "inertia", "sizes")},

@@ -36,7 +36,7 @@ def render(
     listed = drawn[:MAX_LISTED]
 
     space = Space.from_summary(summary)
-    points, means = space.enter(sample), space.enter(centers[drawn])
+    points, means = space.transform(sample), space.transform(centers[drawn])
     cosine = summary["metric"] == "cosine"
     if cosine:
         means = means * _mean_cosines(summary, drawn, means, points, labels)[:, None]
@@ -61,6 +61,7 @@ def render(
 
     return _template(summary).render(
         run=summary,
+        centers_option="initialCenters" if "from_python" in summary else "--centers",
         d=d,
         cosine=cosine,
         sizes=sizes,

@@ -58,6 +58,7 @@ class BlockCache(Generic[T]):
         self.context = source.context
         self.partitions = source.getNumPartitions()
         self._source, self._files = source, files
+        self._records: RDD[T] | None = None
         self._build(source if shortcut is None else shortcut)
 
     def _build(self, handles: RDD[Handle]) -> None:
@@ -67,6 +68,14 @@ class BlockCache(Generic[T]):
         self._handles = handles.map(bytes).persist(StorageLevel.MEMORY_AND_DISK)
         self._built_on: set[str] | None = None
         self._build_seconds = self._lost_seconds = 0.0
+
+    def as_rdd(self) -> RDD[T]:
+        """The records as an ordinary RDD: read once more, and kept in Spark's own cache."""
+        from pyspark import StorageLevel
+
+        if self._records is None:
+            self._records = self._source.map(self._files.take).persist(StorageLevel.MEMORY_AND_DISK)
+        return self._records
 
     def map(self, change: Callable[[T], T]) -> BlockCache[T]:
         """A second cache, of changed records."""
@@ -126,10 +135,14 @@ class BlockCache(Generic[T]):
         elif missed or alive - self._built_on:
             self._lost_seconds += seconds
             if self._lost_seconds > self._build_seconds:
-                self.close()
+                self._handles.unpersist(blocking=True)
+                self._files.sweep_idle(self.context)
                 self._build(self._source)
 
     def close(self) -> None:
+        if self._records is not None:
+            self._records.unpersist(blocking=True)
+            self._records = None
         self._handles.unpersist(blocking=True)
         self._files.sweep(self.context)
 

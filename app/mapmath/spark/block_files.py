@@ -10,6 +10,9 @@ from __future__ import annotations
 import mmap
 import os
 import pickle
+import socket
+import threading
+import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -19,7 +22,8 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from mapmath.spark.resources import core_count, is_encrypted
+from mapmath.spark.resources import core_count, executors, is_encrypted
+from mapmath.spark.scoped import quietly
 
 if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
@@ -95,12 +99,35 @@ class BlockFiles:
         return frame.mapInArrow(handles, "handle binary").rdd.map(lambda row: bytes(row[0]))
 
     def sweep(self, sc: SparkContext) -> None:
-        """Delete all the files. Spark deals one task to each core, so to each executor."""
+        """Delete all the files: at once where executors are idle, and on the others when they are.
 
-        def delete(_: int) -> None:
+        Spark cannot send a task to a given executor, so a thread tries until each has had one.
+        """
+        swept = self.sweep_idle(sc)
+
+        def is_done() -> bool:
+            return len(swept) >= len(executors(sc))
+
+        def retry() -> None:
+            pause = 1
+            while not is_done():
+                time.sleep(pause)
+                swept.update(self.sweep_idle(sc))
+                pause = min(2 * pause, 300)
+
+        with suppress(Exception):  # Spark removes the files in the end, whatever happens here
+            if not is_done():
+                threading.Thread(target=quietly, args=[retry], daemon=True).start()
+
+    def sweep_idle(self, sc: SparkContext) -> set[tuple[str, Path]]:
+        """Delete the files on the executors that have a free core. Returns their disks' folders."""
+
+        def delete(_: int) -> tuple[str, Path]:
             for file in _folder().glob(f"{self.prefix}-*"):
                 file.unlink(missing_ok=True)
+            return socket.gethostname(), _folder()
 
-        with suppress(Exception):  # Spark removes them in the end, whatever happens here
+        with suppress(Exception):
             cores = core_count(sc)
-            sc.parallelize(range(cores), cores).foreach(delete)
+            return set(sc.parallelize(range(cores), cores).map(delete).collect())
+        return set()

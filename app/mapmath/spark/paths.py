@@ -10,7 +10,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from mapmath.errors import InputError, MapmathError, java_reason
+from mapmath.errors import InputError, MapmathError
+from mapmath.spark import internals
+from mapmath.spark.failures import java_reason
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -44,17 +46,16 @@ class Path:
     def of(cls, spark: SparkSession, location: str) -> Path:
         if not location:
             raise InputError("A path is empty.")
-        jvm: Any = spark.sparkContext._jvm
-        session: Any = spark._jsparkSession
+        jvm, conf = internals.jvm(spark.sparkContext), internals.hadoop_conf(spark)
         try:
             jpath = jvm.org.apache.hadoop.fs.Path(location)
-            fs = jpath.getFileSystem(session.sessionState().newHadoopConf())
+            fs = jpath.getFileSystem(conf)
         except Exception as error:
             reason = java_reason(error)
             raise InputError(f"{location} is not a path that Spark can reach: {reason}") from None
         if fs.getUri().getScheme() == "file" and "LocalFileSystem" in fs.getClass().getName():
             fs = jvm.org.apache.hadoop.fs.RawLocalFileSystem()  # leaves no .crc files about
-            conf = session.sessionState().newHadoopConf()
+            conf = internals.hadoop_conf(spark)  # the first is the cached file system's now
             if conf.get(_UMASK, "022") == "022":  # Hadoop's default, which ignores the user's
                 conf.set(_UMASK, f"{_umask():03o}")
             fs.initialize(jvm.java.net.URI("file:///"), conf)

@@ -6,10 +6,11 @@ import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from mapmath import limits
 from mapmath.errors import InputError, LimitError
+from mapmath.spark import internals
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -45,9 +46,7 @@ def machine_memory() -> int:
 
 def core_count(sc: SparkContext) -> int:
     """How many tasks can run at once. `spark.default.parallelism` says nothing of that."""
-    context = sc._jsc.sc()
-    slots = context.maxNumConcurrentTasks(context.resourceProfileManager().defaultResourceProfile())
-    return slots or 2  # no executor has registered yet
+    return internals.task_slots(sc) or 2  # no executor has registered yet
 
 
 def resources(spark: SparkSession) -> Resources:
@@ -73,8 +72,7 @@ def resources(spark: SparkSession) -> Resources:
             f"{limits.in_bytes(limits.LEAST_TASK_MEMORY)}. Raise {TASK_MEMORY}."
         )
     result = _bytes(conf.get("spark.driver.maxResultSize", "1g")) or 1 << 62
-    jvm: Any = sc._jvm
-    driver = min(result, jvm.Runtime.getRuntime().maxMemory() // 3)
+    driver = min(result, internals.heap_bytes(sc) // 3)
     return Resources(cores, task, driver, is_encrypted(sc))
 
 
@@ -82,7 +80,7 @@ def executors(sc: SparkContext) -> set[str]:
     """The ids of the live executors; none on a local master."""
     if is_local(str(sc.master)):
         return set()
-    return set(sc._jsc.sc().getExecutorIds().mkString(" ").split())
+    return internals.executor_ids(sc)
 
 
 def _bytes(size: str) -> int:

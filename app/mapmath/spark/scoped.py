@@ -1,4 +1,4 @@
-"""Spark objects that a job borrows, and gives back whatever happens."""
+"""Sessions, broadcast variables and job groups that are released whatever happens."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from mapmath.spark import internals
 
 if TYPE_CHECKING:
     from pyspark import Broadcast, SparkContext
@@ -18,7 +20,7 @@ _JOB_GROUP = "spark.jobGroup.id"
 
 
 def quietly(action: Callable[[], object]) -> None:
-    """For tidying up: the JVM may be gone, and then the first error is the news."""
+    """Run a clean-up step and ignore its errors, which would hide the one that ended the job."""
     with suppress(Exception):
         action()
 
@@ -30,7 +32,7 @@ def private_session(
 
     Results depend on the `required` settings, so those win over the cluster's. `tuning` does not.
     """
-    copy = type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
+    copy = internals.clone_session(spark)
     tune(copy, tuning or {})
     for key, value in required.items():
         copy.conf.set(key, str(value))
@@ -56,8 +58,8 @@ def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
 
 
 @contextmanager
-def own_jobs(sc: SparkContext) -> Iterator[None]:
-    """If the block fails, end its tasks, so that none writes on while we tidy up."""
+def cancel_on_error(sc: SparkContext) -> Iterator[None]:
+    """If the block fails, cancel its Spark jobs, so that no task writes during the clean-up."""
     group, before = uuid.uuid4().hex, sc.getLocalProperty(_JOB_GROUP)
     sc.setLocalProperty(_JOB_GROUP, group)
     try:
@@ -65,12 +67,10 @@ def own_jobs(sc: SparkContext) -> Iterator[None]:
     except BaseException:
         with suppress(Exception):
             sc.cancelJobGroup(group)
-            tracker, deadline = sc._jsc.sc().statusTracker(), time.monotonic() + 5
-            while time.monotonic() < deadline and any(
-                executor.numRunningTasks() for executor in tracker.getExecutorInfos()
-            ):
+            deadline = time.monotonic() + 5
+            while time.monotonic() < deadline and internals.running_tasks(sc):
                 time.sleep(0.05)
         raise
     finally:
         with suppress(Exception):
-            sc._jsc.setLocalProperty(_JOB_GROUP, before)
+            sc.setLocalProperty(_JOB_GROUP, before)  # type: ignore[arg-type]  # None clears it

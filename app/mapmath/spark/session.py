@@ -5,16 +5,17 @@ from __future__ import annotations
 import os
 import re
 import sys
-import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from mapmath.errors import InputError, SetupError, explain
+from mapmath.errors import InputError, SetupError
+from mapmath.spark import internals
+from mapmath.spark.failures import explain
 from mapmath.spark.local.launch import conf_folder, launch
 from mapmath.spark.resources import is_local
-from mapmath.spark.scoped import private_session, quietly
+from mapmath.spark.scoped import private_session
 from mapmath.spark.shipping import DAEMON
 
 if TYPE_CHECKING:
@@ -50,20 +51,19 @@ def spark_session(
     from pyspark import SparkConf, SparkContext
     from pyspark.sql import SparkSession
 
-    if SparkContext._active_spark_context:
+    if internals.is_running():
         yield from _borrowed(SparkSession.builder.getOrCreate(), master, conf or {})
         return
     chosen = {**(conf or {}), **({"spark.master": master} if master else {})}
     submitted = "PYSPARK_GATEWAY_PORT" in os.environ
     gateway = None if submitted else launch(chosen, verbose)
     try:
-        SparkContext._ensure_initialized(gateway=gateway)
+        java = internals.connect(gateway)
         settings = SparkConf().setAll(list(chosen.items()))
         local = is_local(settings.get("spark.master", "local[*]"))
         defaults = {**_DEFAULTS, **(_LOCAL_DEFAULTS if local else {})}
-        if local:  # a socket's path must be short, and the JVM removes this folder as it exits
-            jvm: Any = SparkContext._jvm
-            sockets = jvm.org.apache.spark.util.Utils.createTempDir("/tmp", "spark").getPath()
+        if local:  # a socket's path must be short
+            sockets = internals.jvm_temp_folder(java, "/tmp")
             defaults["spark.python.unix.domain.socket.dir"] = sockets
         if verbose or not (conf_folder() / "log4j2.properties").exists():
             defaults["spark.log.level"] = "INFO" if verbose else "OFF"
@@ -84,29 +84,16 @@ def spark_session(
         try:
             yield spark
         finally:
-            _stop(spark)
+            internals.stop(spark)
     finally:
         if gateway:
-            gateway._gateway_client.is_connected = False  # else Py4J's finalizer logs a traceback
-            gateway.proc.stdin.close()  # the JVM's cue to clean up and exit
-            gateway.proc.wait()
-            SparkContext._gateway = SparkContext._jvm = None
-
-
-def _stop(spark: SparkSession) -> None:
-    """PySpark would wait a second for its accumulator server; that now ends while the JVM does."""
-    sc: Any = spark.sparkContext
-    server, sc._accumulatorServer = sc._accumulatorServer, None
-    quietly(spark.stop)  # a signal to spark-submit ends the JVM first
-    if server:
-        server.handle_error = lambda *_: None  # the JVM hangs up on it
-        threading.Thread(target=quietly, args=[server.shutdown]).start()
+            internals.disconnect(gateway)
 
 
 def _borrowed(
     spark: SparkSession, master: str | None, conf: Mapping[str, str]
 ) -> Iterator[SparkSession]:
-    """A platform that runs scripts inside its own session keeps that session as it is."""
+    """A copy of the session of a platform that runs scripts inside its own."""
     if master not in (None, spark.sparkContext.master):
         raise InputError(f"Spark is already running on {spark.sparkContext.master}. Drop --master.")
     copy = private_session(spark, {})

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mapmath.errors import SetupError
+from mapmath.spark import internals
 from mapmath.spark.resources import is_local
 from mapmath.spark.scoped import quietly
 
@@ -21,7 +22,7 @@ DAEMON = "mapmath.spark.local.daemon"
 _prepared: weakref.WeakSet[SparkContext] = weakref.WeakSet()
 
 
-def prepare(spark: SparkSession) -> None:
+def ship_package(spark: SparkSession) -> None:
     """Ship mapmath to the executors, once for each SparkContext."""
     if type(spark).__module__.startswith("pyspark.sql.connect"):
         raise SetupError(
@@ -38,7 +39,7 @@ def prepare(spark: SparkSession) -> None:
         threading.Thread(target=quietly, args=[installed.collect], daemon=True).start()
     elif not (is_local(str(sc.master)) and installed.collect()[0]):
         package = Path(__file__).parents[1]
-        archive = Path(sc._temp_dir, "mapmath-package.zip")  # Spark removes that folder
+        archive = internals.temp_folder(sc) / "mapmath-package.zip"
         if package.is_dir():  # else it came as a zip, through --py-files
             with zipfile.ZipFile(archive, "w", strict_timestamps=False) as zipped:
                 for file in package.rglob("*.py"):

@@ -6,13 +6,14 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from mapmath.errors import InputError, java_reason
+from mapmath.errors import InputError
 from mapmath.io.listing import Input
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.write import Writer
 from mapmath.io.options import ReadOptions
 from mapmath.io.table.base import Table
 from mapmath.io.text.head import Head, first_bytes, read_head
+from mapmath.spark.failures import java_reason
 from mapmath.spark.job import Job
 
 

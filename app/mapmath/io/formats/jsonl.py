@@ -15,12 +15,12 @@ import pyarrow.json
 
 from mapmath.errors import InputError, quoted
 from mapmath.io.formats.base import Format, Preview
-from mapmath.io.table import numbers
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.convert import Converter
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import joined
 from mapmath.io.text.lines import LineTable, Parse, constants, skip_empty, unusual
+from mapmath.io.values import numbers
+from mapmath.io.values.convert import Converter
+from mapmath.io.values.strings import joined
 from mapmath.spark.job import Job
 
 _HEAD_RECORDS = 1000

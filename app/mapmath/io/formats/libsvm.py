@@ -16,14 +16,14 @@ from mapmath.errors import InputError
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.rows import read_rows
-from mapmath.io.table import numbers, vectors
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.convert import Converter
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import mask, matches
-from mapmath.io.table.vectors import VectorShape
 from mapmath.io.text.lines import LineTable, Parse, constants, skip_empty, unusual
+from mapmath.io.values import numbers, vectors
+from mapmath.io.values.convert import Converter
+from mapmath.io.values.strings import mask, matches
+from mapmath.io.values.vectors import VectorShape
 from mapmath.spark.job import Job
 
 _LINE = r"\s*(?:[^\s:#]+)?(?:\s+qid:[0-9]+)?(?:(?:^|\s+)[0-9]{1,9}:[^\s:#]+)*\s*(?:#.*)?"

@@ -155,6 +155,7 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
     as_vectors = options.vectors and matrix.full and matrix.cols.names is None
     as_vectors &= options.keep_zeros or matrix.cols.extent is not None
     if as_vectors and not matrix.whole_rows:
+        matrix = matrix.cached(job)
         bounds = matrix.stats.rows.bounds(band_count(matrix.stats.nbytes, job.resources))
         matrix = replace(matrix, tiles=repartition_by_range(matrix.tiles, bounds))
     row, col, value = encode.arrow_types(matrix)

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from mapmath import limits
 from mapmath.data.keys import NO_KEYS
 from mapmath.data.matrix import Axis, TiledMatrix, band_count
+from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, LimitError
 from mapmath.io.matrix.dense import put
@@ -60,7 +61,8 @@ def from_array(job: Job, array: Any, base: int) -> TiledMatrix:
     tiles = [*whole.strips(-(-whole.data.size // bands))] if whole.data.size else []
     rdd = job.spark.sparkContext.parallelize(tiles, max(len(tiles), 1))
     axes = Axis.positions(m, base), Axis.positions(n, base)
-    return TiledMatrix(rdd, *axes, array.dtype.kind != "f", full=not sparse, whole_rows=True)
+    integer, stats = array.dtype.kind != "f", MatrixStats.of_all(tiles)
+    return TiledMatrix(rdd, *axes, integer, full=not sparse, whole_rows=True, known=stats)
 
 
 def to_numpy(matrix: TiledMatrix, tiles: RDD[Tile] | None = None) -> np.ndarray:

@@ -19,7 +19,7 @@ from mapmath.io.table import chunks
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.vectors import VectorShape
+from mapmath.io.values.vectors import VectorShape
 from mapmath.spark.job import Job
 
 

@@ -21,7 +21,7 @@ from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import mask
+from mapmath.io.values.strings import mask
 from mapmath.spark.job import Job
 
 
@@ -129,7 +129,7 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
         tiles, rows, cols, integer, full and stats.entries > 0, whole_rows, known=stats
     )
     if layout.vector and cols.first:  # a vector's positions count as its row numbers do
-        matrix = replace(matrix, cols=replace(cols, base=0)).shifted(0, cols.first)
+        matrix = replace(matrix, cols=replace(cols, base=0)).shifted(0, cols.first).measured()
     name = "parquet" if isinstance(table, FrameTable) else "cells"
     return Operand(matrix, name, pieces.records(layout.vector or 1), bool(layout.vector), pieces)
 

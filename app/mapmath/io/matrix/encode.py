@@ -15,9 +15,9 @@ from mapmath.data.keys import as_text, is_text
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
 from mapmath.errors import TaskInputError, option, quoted
-from mapmath.io.table import numbers
-from mapmath.io.table.strings import finds, joined
 from mapmath.io.text.syntax import Syntax
+from mapmath.io.values import numbers
+from mapmath.io.values.strings import finds, joined
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from mapmath.errors import InputError, listing
 from mapmath.io.matrix.operand import OperandOptions
 from mapmath.io.matrix.stored import stored_axes
-from mapmath.io.table import numbers
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
 from mapmath.io.table.features import is_identifier
+from mapmath.io.values import numbers
 
 _KEY_NAME = re.compile(
     r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"

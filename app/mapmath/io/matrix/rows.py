@@ -10,17 +10,18 @@ import pyarrow as pa
 
 from mapmath.data.matrix import Axis, Labels, TiledMatrix
 from mapmath.data.points import Split
+from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
 from mapmath.io.table import doubts
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.convert import as_keys
 from mapmath.io.table.features import FeatureChoice, Features, choose_features, is_identifier
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.rows import Rows
+from mapmath.io.values.convert import as_keys
 from mapmath.spark.block_files import BlockFiles
 from mapmath.spark.job import Job
 
@@ -47,7 +48,7 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     cols = replace(
         Axis.positions(features.dimensions, first_col), labels=_header(job, table, features)
     )
-    stats = TiledMatrix(tiles, rows, cols, integer=False).stats
+    stats = matrix_stats(tiles)
     full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
     matrix = TiledMatrix(tiles, rows, cols, integer, full, whole_rows=True, known=stats)
     name = "parquet" if isinstance(table, FrameTable) else "rows"

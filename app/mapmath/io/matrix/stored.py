@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError
 from mapmath.io.listing import Input
@@ -46,7 +47,8 @@ def empty_result(job: Job, source: Input) -> Operand:
         for axis in stored_axes(source.summary)
     )
     nothing: RDD[Tile] = job.spark.sparkContext.parallelize([], 1)
-    operand = Operand(TiledMatrix(nothing, rows, cols, source.summary["dtype"] == "int64"), "cells")
+    integer = source.summary["dtype"] == "int64"
+    operand = Operand(TiledMatrix(nothing, rows, cols, integer, known=MatrixStats.empty()), "cells")
     check_whole(source, operand.matrix, OperandOptions())
     return operand
 

@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 
 from mapmath import limits
-from mapmath.data.points import Block, dense
+from mapmath.data.arrays import dense
+from mapmath.data.points import Block
 from mapmath.errors import InputError, LimitError
 from mapmath.io.formats import open_table
 from mapmath.io.listing import Input

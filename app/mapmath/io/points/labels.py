@@ -12,17 +12,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapmath.data.points import Split, Values
+from mapmath.data.arrays import Values
+from mapmath.data.points import Split
 from mapmath.errors import InputError, TaskInputError
 from mapmath.io import parts
 from mapmath.io.output import Output
 from mapmath.io.points.read import PointSource
-from mapmath.io.table import numbers
 from mapmath.io.table.base import LineWriter, Reader, Table
 from mapmath.io.table.frame import FrameTable
-from mapmath.io.table.report import ReadReport, faults
+from mapmath.io.table.report import ReadReport, bad_rows_of
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import joined
+from mapmath.io.values import numbers
+from mapmath.io.values.strings import joined
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -65,7 +66,7 @@ def _free_name(name: str, taken: set[str]) -> str:
 
 def refuse_bad_rows(rows: Rows) -> None:
     if rows.rejects:
-        raise TaskInputError(f"A row cannot be labelled: {min(faults(rows, 1)).reason}.")
+        raise TaskInputError(f"A row cannot be labelled: {min(bad_rows_of(rows, 1)).reason}.")
 
 
 def labelled_frame(

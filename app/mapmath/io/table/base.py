@@ -18,12 +18,12 @@ from mapmath.data.points import Split
 from mapmath.errors import InputError, listing, quoted
 from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
-from mapmath.io.table import numbers, spelling
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.convert import Converter
-from mapmath.io.table.report import Fault, ReadReport, SplitCounts
+from mapmath.io.table.report import BadRow, ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.vectors import VectorShape
+from mapmath.io.values import numbers, spelling
+from mapmath.io.values.convert import Converter
+from mapmath.io.values.vectors import VectorShape
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -128,7 +128,7 @@ class Table(ABC):
             self.marks[file] = spelling.settle_mark(report, file, self.sep, self.options)
         return any(spelling.needs_rereading(report, file, self.marks[file]) for file in unknown)
 
-    def question_about(self, fault: Fault, report: ReadReport) -> InputError | None:
+    def question_about(self, fault: BadRow, report: ReadReport) -> InputError | None:
         """A better error for the first bad row, if that may be no row at all."""
         return None
 

@@ -15,7 +15,8 @@ import pyarrow.compute as pc
 from mapmath.data.points import Split
 from mapmath.io.listing import Input
 from mapmath.io.parts import WRITER_SETTINGS
-from mapmath.io.table.strings import mask
+from mapmath.io.values.strings import mask
+from mapmath.spark import internals
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import private_session
 
@@ -58,7 +59,7 @@ def reading_session(
         job.spark, {**_REQUIRED, "spark.sql.files.minPartitionNum": 1}, tuning
     )
     # Spark cuts at min(maxPartitionBytes, max(openCostInBytes, all bytes ÷ minPartitionNum)).
-    chosen = session._jsparkSession.sessionState().conf().filesMaxPartitionBytes()
+    chosen = internals.split_bytes(session)
     session.conf.set("spark.sql.files.maxPartitionBytes", str(max(chosen, least_split)))
     return session
 

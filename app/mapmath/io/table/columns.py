@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from mapmath.io.table import numbers
+from mapmath.io.values import numbers
 
 # nested: holds numbers, in lists of uneven length or in structures. other: dates, bytes, maps.
 Kind = Literal["integer", "float", "vector", "text", "empty", "nested", "other"]

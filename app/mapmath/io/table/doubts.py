@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.errors import InputError, quoted
-from mapmath.io.table import numbers
-from mapmath.io.table.report import Fault, ReadReport
+from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.table.rows import Finding, Rows
-from mapmath.io.table.strings import mask, matches
+from mapmath.io.values import numbers
+from mapmath.io.values.strings import mask, matches
 
 _SAMPLE = 1024
 _FEW_WORDS = 3  # a column with no more words than this uses them in the place of numbers
@@ -124,7 +124,7 @@ def check_totals(report: ReadReport) -> None:
                 above = findings["sum",].times - total.times
                 if abs(above - total.times) <= 1e-3 * abs(total.times):
                     reason = "it holds the totals of the rows above. Delete the line"
-                    raise report.error(Fault(total.split, total.line, reason, total.text))
+                    raise report.error(BadRow(total.split, total.line, reason, total.text))
 
 
 def check_gaps(report: ReadReport) -> None:
@@ -134,5 +134,5 @@ def check_gaps(report: ReadReport) -> None:
     if gap and last and gap[:2] < last:
         reason = "it has no values, and passing over it would renumber the rows below"
         raise report.error(
-            Fault(gap.split, gap.line, reason, gap.text), "Fill it in, or delete it."
+            BadRow(gap.split, gap.line, reason, gap.text), "Fill it in, or delete it."
         )

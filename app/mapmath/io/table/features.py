@@ -9,12 +9,13 @@ from typing import Any, Literal
 
 from mapmath import limits
 from mapmath.errors import InputError, LimitError, listing, option, quoted
-from mapmath.io.table import doubts, numbers
+from mapmath.io.table import doubts
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.table.vectors import VectorShape
+from mapmath.io.values import numbers
+from mapmath.io.values.vectors import VectorShape
 
 # No name, pandas' and R's names for an index, a name whose last word is "id", or a cluster's id.
 _IDENTIFIER = re.compile(

@@ -10,16 +10,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from mapmath.errors import InputError, explain, quoted
+from mapmath.errors import InputError, quoted
 from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
-from mapmath.io.table import chunks, doubts, numbers, vectors
+from mapmath.io.table import chunks, doubts
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columns import Column, ColumnRequest, Kind
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import layout
-from mapmath.io.table.vectors import VectorShape
+from mapmath.io.values import numbers, vectors
+from mapmath.io.values.strings import layout
+from mapmath.io.values.vectors import VectorShape
+from mapmath.spark.failures import explain
 from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:

@@ -20,24 +20,24 @@ import scipy.sparse as sp
 from mapmath.data.points import Split
 from mapmath.errors import InputError, TaskInputError, for_command, quoted
 from mapmath.io.table.rows import Finding, Rows, Topic
-from mapmath.io.table.strings import layout
+from mapmath.io.values.strings import layout
 
 _SKIPPED = "header", "preamble", "comment", "empty", "continued", "other_tag"
 
 
-class Fault(NamedTuple):
+class BadRow(NamedTuple):
     split: Split
     line: int  # within the split, from 0
     reason: str
     text: str | None
 
 
-def faults(rows: Rows, most: int | None = None, only_fatal: bool = False) -> Iterator[Fault]:
+def bad_rows_of(rows: Rows, most: int | None = None, only_fatal: bool = False) -> Iterator[BadRow]:
     """The chunk's bad rows: up to `most` for each cause."""
     for reject in rows.rejects:
         if reject.fatal or not only_fatal:
             for at in reject.at[:most].tolist():
-                yield Fault(rows.split, rows.first + at, reject.reason(at), rows.text(at))
+                yield BadRow(rows.split, rows.first + at, reject.reason(at), rows.text(at))
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,8 @@ class SplitCounts:
     rows: int
     bad: int
     skipped: Counter[str]
-    fault: Fault | None  # the first
-    fatal: Fault | None  # the first that no limit on bad rows covers
+    fault: BadRow | None  # the first
+    fatal: BadRow | None  # the first that no limit on bad rows covers
     findings: dict[Topic, Finding]
     last_row: int  # the line of the last good row, or −1
     checksum: int  # of the values
@@ -64,8 +64,8 @@ class SplitCounts:
             len(rows),
             sum(len(reject.at) for reject in rows.rejects),
             rows.skipped,
-            min(faults(rows, most=1), default=None),
-            min(faults(rows, most=1, only_fatal=True), default=None),
+            min(bad_rows_of(rows, most=1), default=None),
+            min(bad_rows_of(rows, most=1, only_fatal=True), default=None),
             rows.findings,
             rows.first + int(rows.at[-1]) if len(rows) else -1,
             sum(map(_checksum, rows.values)) % 2**32,
@@ -149,20 +149,20 @@ class ReadReport:
             **{f"{what}_lines": skipped[what] for what in _SKIPPED},
         }
 
-    def locate(self, place: Fault | Finding) -> tuple[str, int]:
+    def locate(self, place: BadRow | Finding) -> tuple[str, int]:
         """The file, and the line in it from 1."""
         return self.files[place.split[0]], self._first_line[place.split] + place.line + 1
 
-    def where(self, place: Fault | Finding) -> str:
+    def where(self, place: BadRow | Finding) -> str:
         file, line = self.locate(place)
         return f"{file}, {self._unit} {line}"
 
-    def error(self, fault: Fault, remedy: str = "") -> InputError:
+    def error(self, fault: BadRow, remedy: str = "") -> InputError:
         lines = [f"{self.where(fault)}: {fault.reason}."]
         lines += [] if fault.text is None else [f"  {quoted(fault.text, 160)}"]
         return InputError("\n".join([*lines, remedy]).rstrip())
 
-    def to_json_lines(self, faults: Iterable[Fault]) -> bytes:
+    def to_json_lines(self, faults: Iterable[BadRow]) -> bytes:
         records = []
         for fault in sorted(faults):
             file, line = self.locate(fault)

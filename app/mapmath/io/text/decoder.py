@@ -13,14 +13,14 @@ import pyarrow.csv
 
 from mapmath.errors import counted, quoted
 from mapmath.io.options import BLANKS, ReadOptions
-from mapmath.io.table import spelling
-from mapmath.io.table.convert import Converter
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import holds, joined, mask, row_by_row
 from mapmath.io.text.dialect import MARKED, SEP_LINE, SPACED, Dialect, Fields
 from mapmath.io.text.header import names_in_comment
 from mapmath.io.text.lines import constants, is_top, skip_empty, unusual
 from mapmath.io.text.records import opening_lines
+from mapmath.io.values import spelling
+from mapmath.io.values.convert import Converter
+from mapmath.io.values.strings import holds, joined, mask, row_by_row
 
 _CSV_COLUMNS = 4096  # beyond this, Arrow's cost for each column outweighs its speed
 _SURVEY_FIELDS = 2048  # of a flawless chunk, to see how its numbers are spelt

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.io.options import BLANKS
-from mapmath.io.table import numbers
-from mapmath.io.table.strings import finds, mask, matches
 from mapmath.io.text.syntax import Syntax
+from mapmath.io.values import numbers
+from mapmath.io.values.strings import finds, mask, matches
 
 MARKED = r"^[ \t]*[#%]"  # how a comment begins
 SEP_LINE = r'^"?sep=(.)"?[,;\t]*$'  # Excel's way to name the separator

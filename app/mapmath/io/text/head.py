@@ -7,9 +7,10 @@ import re
 from dataclasses import dataclass
 
 from mapmath import limits
-from mapmath.errors import InputError, LimitError, java_reason
+from mapmath.errors import InputError, LimitError
 from mapmath.io.listing import Input, InputFile
 from mapmath.io.options import ReadOptions
+from mapmath.spark.failures import java_reason
 
 _HEAD_BYTES = 128 << 10
 _PLAINLY_NO_DATA = re.compile(r"[\s,;|\x1a]*$|\s*[#%]+(\s|$)")

@@ -7,10 +7,10 @@ import re
 
 from mapmath.errors import InputError, counted, quoted
 from mapmath.io.options import ReadOptions
-from mapmath.io.table import numbers
 from mapmath.io.text.dialect import MARKED
 from mapmath.io.text.separators import Reading, is_value, is_word
 from mapmath.io.text.syntax import Syntax
+from mapmath.io.values import numbers
 
 
 def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None:

@@ -18,8 +18,8 @@ from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import Chunk
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import finds, joined, layout
 from mapmath.io.text.head import Head, not_decodable
+from mapmath.io.values.strings import finds, joined, layout
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
 

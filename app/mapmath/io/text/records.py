@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 from mapmath import limits
 from mapmath.io.options import BLANKS, ReadOptions
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import finds, mask
 from mapmath.io.text.dialect import SPACED, Dialect
 from mapmath.io.text.syntax import Syntax
+from mapmath.io.values.strings import finds, mask
 
 
 def find_spans(lines: pa.Array, syntax: Syntax, opens: np.ndarray) -> list[tuple[int, int]]:

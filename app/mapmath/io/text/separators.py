@@ -11,11 +11,11 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from mapmath.io.options import BLANKS, ReadOptions
-from mapmath.io.table import numbers
-from mapmath.io.table.strings import finds
 from mapmath.io.text.dialect import MARKED, SPACED, Dialect
 from mapmath.io.text.records import find_spans
 from mapmath.io.text.syntax import Syntax
+from mapmath.io.values import numbers
+from mapmath.io.values.strings import finds
 
 _SEPARATORS = "\x01", "\t", "::", ";", "|", ","  # the rarer in text, the sooner it is believed
 _EMPTY = re.compile(r'[\s,;|"\x1a]*')

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.io.options import BLANKS
-from mapmath.io.table.strings import finds, holds, layout, matches
+from mapmath.io.values.strings import finds, holds, layout, matches
 
 _CUT = "\x1f"  # stands for the separators that are outside quotes
 

@@ -10,14 +10,14 @@ from mapmath.errors import InputError, counted, quoted
 from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
 from mapmath.io.table.columns import ColumnRequest
-from mapmath.io.table.convert import Converter
-from mapmath.io.table.report import Fault, ReadReport
+from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.text.decoder import DelimitedDecoder
 from mapmath.io.text.head import Head
 from mapmath.io.text.lines import LineTable, Parse
 from mapmath.io.text.records import Joiner
 from mapmath.io.text.sniff import Sniffed
 from mapmath.io.text.writer import DelimitedWriter
+from mapmath.io.values.convert import Converter
 from mapmath.spark.job import Job
 
 
@@ -76,7 +76,7 @@ class DelimitedTable(LineTable):
                 f"or {self.options.remedy('--skip 0')} to keep it."
             )
 
-    def question_about(self, fault: Fault, report: ReadReport) -> InputError | None:
+    def question_about(self, fault: BadRow, report: ReadReport) -> InputError | None:
         """Lines at the top of every file that are unlike the rows are more likely a preamble."""
         firsts = [
             next((it.fault for it in its if it.fault), None) for its in report.by_file.values()

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.io.options import BLANKS
-from mapmath.io.table import numbers
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.strings import layout
 from mapmath.io.text.dialect import Dialect, Fields
+from mapmath.io.values import numbers
+from mapmath.io.values.strings import layout
 
 
 @dataclass

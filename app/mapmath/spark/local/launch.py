@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from mapmath.errors import SetupError
+from mapmath.spark import internals
 from mapmath.spark.resources import is_local, machine_memory
 
 # A run is short and shares its cores with Python: spend little on collecting garbage in the
@@ -83,9 +84,7 @@ def _launch_failure(java: str, log: str) -> SetupError:
 
 
 def conf_folder() -> Path:
-    from pyspark.find_spark_home import _find_spark_home
-
-    return Path(os.environ.get("SPARK_CONF_DIR") or Path(_find_spark_home(), "conf"))
+    return Path(os.environ.get("SPARK_CONF_DIR") or internals.spark_home() / "conf")
 
 
 def _spark_defaults() -> dict[str, str]:

@@ -1,0 +1,138 @@
+"""Numbers as people write them. The patterns serve both Python's `re` and Arrow."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath.io.values.strings import finds, holds, matches
+
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "\\n", "<na>"})
+OTHER_MARK = {".": ",", ",": "."}
+_GROUPERS = "\u00a0\u202f\u2009'\u2019"  # a plain space is not one: it may separate two numbers
+_GAP = "[ \u00a0\u202f]*"
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR)"
+_DIGIT = "[0-9\uff10-\uff19\u0660-\u0669]"  # also full-width and Arabic, which are then refused
+_DIGITS = (
+    rf"(?:{_DIGIT}+(?:[.,]{_DIGIT}*)?|[.,]{_DIGIT}+"
+    rf"|[0-9]{{1,3}}(?:,[0-9]{{2}})*(?:[., {_GROUPERS}][0-9]{{3}})+(?:[.,][0-9]*)?)"
+    r"(?:[eEdD][+\-−]?[0-9]+)?"
+)
+
+# What was surely meant as a number. It makes its column numeric even where it cannot be read,
+# so that it is reported and not left out as text.
+NUMBER = (
+    rf"\(?[+\-−]?(?:{_CURRENCY}{_GAP}\(?[+\-−]?)?{_DIGITS}[\-)]?(?:{_GAP}(?:{_CURRENCY}|%)\)?)?"
+    r"|(?i:[+\-]?inf(?:inity)?|true|false|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!))"
+)
+_ITEMS = r"\s*(?:[+\-]?\.?[0-9]|nan|NaN|null)[0-9eE+\-.,\snaNulif]*"
+VECTOR = rf"\[{_ITEMS}\]|\({_ITEMS}\)|\{{{_ITEMS}\}}"
+_NUMBER, _VECTOR = re.compile(NUMBER), re.compile(VECTOR)
+
+
+def is_missing(field: str) -> bool:
+    return len(field) < 5 and field.lower() in MISSING
+
+
+def is_number(field: str) -> bool:
+    return _NUMBER.fullmatch(field) is not None
+
+
+def is_vector(field: str) -> bool:
+    """`(1,234)` is none: it is an accountant's negative number."""
+    return _VECTOR.fullmatch(field) is not None and not is_number(field)
+
+
+def vector_length(field: str) -> int:
+    return len(field[1:-1].replace(",", " ").split())
+
+
+def is_whole(field: str) -> bool:
+    try:
+        return float(field.replace(",", ".")).is_integer()
+    except ValueError:
+        return False
+
+
+def plain(decimal: str) -> str:
+    """The pattern of a number with that decimal mark. Fortran writes its exponents with a D."""
+    return rf"[+\-−]?([0-9]+([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eEdD][+\-−]?[0-9]+)?"
+
+
+def grouped(decimal: str) -> str:
+    """The pattern of a number whose digits come in groups of three."""
+    marks = OTHER_MARK[decimal] + _GROUPERS
+    return rf"[+\-−]?[1-9][0-9]{{0,2}}([{marks}][0-9]{{3}})+([{decimal}][0-9]*)?"
+
+
+def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+    """The fields as bare digits, and each one's currency or percent sign; None if none has one."""
+    odd = finds(fields, r"[^0-9eE+\-.,]")
+    if not odd.any():
+        return fields, None
+    if finds(fields.filter(odd), "(?i)^(true|false)$").any():
+        lower = pc.ascii_lower(fields)
+        fields = pc.if_else(pc.equal(lower, "true"), "1", fields)
+        fields = pc.if_else(pc.equal(lower, "false"), "0", fields)
+    marked = np.zeros(len(fields), bool)
+    marked[odd] = finds(fields.filter(odd), f"{_CURRENCY}|%")
+    if not marked.any():
+        return fields, None
+    some, where = fields.filter(marked), pa.array(marked)
+    units = pc.extract_regex(some, f"(?P<unit>{_CURRENCY}|%)").field("unit")
+    digits = pc.replace_substring_regex(some, r"^\(([^%]*)\)$", r"-\1")  # an accountant's ($5)
+    digits = pc.replace_substring_regex(digits, rf"^([+\-−]?){_CURRENCY}{_GAP}", r"\1")
+    digits = pc.replace_substring_regex(digits, f"{_GAP}(?:{_CURRENCY}|%)$", "")
+    no_units = pa.repeat("", len(fields))
+    return pc.replace_with_mask(fields, where, digits), pc.replace_with_mask(no_units, where, units)
+
+
+def respell(digits: pa.Array, decimal: str) -> pa.Array:
+    """The numbers as Arrow wants them, with "nan" for what is unreadable."""
+    readable = matches(digits, plain(decimal))
+    if not readable.all():
+        in_groups = matches(digits, grouped(decimal))
+        bare = pc.replace_substring_regex(
+            digits.filter(in_groups), f"[{OTHER_MARK[decimal]}{_GROUPERS}]", ""
+        )
+        digits = pc.replace_with_mask(digits, pa.array(in_groups), bare)
+        digits = pc.if_else(pa.array(readable | in_groups), digits, "nan")
+    for written, meant in ((",", "."), ("−", "-"), ("+", ""), ("d", "e"), ("D", "e")):
+        if holds(digits, written):
+            digits = pc.replace_substring(digits, written, meant)
+    return digits
+
+
+def parse(digits: pa.Array, integers: bool) -> np.ndarray:
+    """Numbers with a decimal point, and NaN for anything else. As int64 if asked and all are."""
+    if integers and not holds(digits, "x") and not holds(digits, "X"):  # Arrow would take 0x1F
+        with suppress(pa.ArrowInvalid):
+            return digits.cast(pa.int64()).to_numpy()
+    try:
+        return digits.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        readable = pa.array(matches(digits, plain(".").replace("−", "").replace("dD", "")))
+        return pc.if_else(readable, digits, "nan").cast(pa.float64()).to_numpy()
+
+
+def why_unreadable(text: str, decimal: str) -> str:
+    if is_missing(text):
+        return "is a missing value"
+    if re.fullmatch(rf"[+-]?inf(inity)?|{plain(decimal)}", text, re.IGNORECASE):
+        return "is infinite"
+    other = OTHER_MARK[decimal]
+    if re.fullmatch(f"{plain(other)}|{grouped(other)}", text):
+        return f"is not a number with the decimal mark '{decimal}'"
+    if re.fullmatch(rf"\(?({plain('.')})?[+-]?({plain('.')})[ij]\)?", text):
+        return "is complex, and only real numbers are supported"
+    return "is not a number"
+
+
+def to_text(numbers: np.ndarray, decimal: str = ".") -> pa.Array:
+    """The shortest digits that read back as the same numbers."""
+    text = pa.array(numbers).cast(pa.string())
+    return text if decimal == "." else pc.replace_substring(text, ".", decimal)

@@ -1,0 +1,93 @@
+"""Which decimal mark a file uses, judged from the columns in use.
+
+Each chunk is read with the mark that its own numbers show, and notes what they showed. The driver
+adds up the notes for each file. It then confirms the mark, has the file read again, or asks.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath.errors import InputError, quoted
+from mapmath.io.options import ReadOptions
+from mapmath.io.table.report import ReadReport
+from mapmath.io.table.rows import Finding, Rows, Topic
+from mapmath.io.values.numbers import OTHER_MARK, grouped, plain
+from mapmath.io.values.strings import finds, holds, mask, matches
+
+_NAMES = {".": "point", ",": "comma"}
+
+
+def survey(
+    rows: Rows, digits: pa.Array, units: pa.Array | None, width: int, of_rows: np.ndarray
+) -> None:
+    """Note what the digits show. They are `width` for each of the rows at the indices `of_rows`."""
+
+    def note(topic: Topic, found: np.ndarray) -> None:
+        if found.any():
+            first = int(found.argmax())
+            rows.note(topic, of_rows[first // width], digits[first].as_py(), int(found.sum()))
+
+    if not (holds(digits, ".") or holds(digits, ",")):
+        return
+    readable = {mark: matches(digits, f"{plain(mark)}|{grouped(mark)}") for mark in ".,"}
+    if units is not None:  # dollars and pounds are written with a decimal point
+        readable[","] = readable[","] & ~(readable["."] & matches(units, "[$£]"))
+    for mark, other in OTHER_MARK.items():
+        sure = readable[mark] & ~readable[other]
+        note(("decimal mark", mark), sure)
+        if holds(digits, other):
+            note(("grouped", other), sure & mask(pc.match_substring(digits, other)))
+    either = readable["."] & readable[","]
+    note(("either", ","), either & mask(pc.match_substring(digits, ",")))
+    if (pointed := either & mask(pc.match_substring(digits, "."))).any():
+        note(("either", "."), pointed)
+        # No program writes 950 beside 1.050 for decimals: it would be 950.000, or 1.05.
+        has_bare = matches(digits, r"[+\-]?[0-9]{1,3}").reshape(-1, width).any(axis=0)
+        uneven = pointed & np.tile(has_bare, len(of_rows))
+        note(("beside whole numbers",), uneven)
+        note(("like thousands",), uneven & finds(digits, "0$"))
+        if units is not None:
+            note(("like thousands",), pointed & matches(units, "€|EUR"))
+
+
+def likeliest_mark(findings: dict[Topic, Finding]) -> str:
+    comma, point = (_times(findings, "decimal mark", mark) for mark in ",.")
+    return "," if comma > point else "."
+
+
+def _times(findings: dict[Topic, Finding], *topic: str) -> float:
+    return findings[topic].times if topic in findings else 0
+
+
+def settle_mark(report: ReadReport, file: int, sep: str | None, options: ReadOptions) -> str:
+    """The file's decimal mark, or a question if its numbers can be read in two ways."""
+    findings = report.findings_in(file)
+    mark = likeliest_mark(findings)
+    other, proofs = OTHER_MARK[mark], _times(findings, "decimal mark", mark)
+    doubtful = None
+    # A few stray numbers must not turn a column of decimals into thousands.
+    if _times(findings, "either", other) > 2 * proofs and ("grouped", other) not in findings:
+        doubtful = other
+    elif not proofs and ("either", ".") in findings:
+        # Where the comma is the decimal mark, spreadsheets save with semicolons or tabs.
+        suggestive = sep == ";" or (sep == "\t" and ("beside whole numbers",) in findings)
+        doubtful = "." if suggestive or ("like thousands",) in findings else None
+    if doubtful is None:
+        return mark
+    example = findings["either", doubtful]
+    as_decimal, as_groups = (
+        options.remedy(f"--decimal {it}") for it in (doubtful, OTHER_MARK[doubtful])
+    )
+    raise InputError(
+        f"{report.where(example)}: the {_NAMES[doubtful]} in {quoted(example.text)} could mark "
+        f"decimals or thousands. Pass {as_decimal} for {example.text.replace(',', '.')}, or "
+        f"{as_groups} for {example.text.replace(doubtful, '')}."
+    )
+
+
+def needs_rereading(report: ReadReport, file: int, mark: str) -> bool:
+    """Whether some chunk of the file was read with the other mark, to some effect."""
+    return ("read with", OTHER_MARK[mark]) in report.findings_in(file)

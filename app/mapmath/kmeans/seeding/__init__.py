@@ -1,0 +1,1 @@
+"""Starting centres: the cluster draws a weighted sample, and the driver searches it."""

@@ -1,0 +1,81 @@
+"""What the user says about a k-means run, checked once for both front ends."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mapmath import limits
+from mapmath.data.points import Points
+from mapmath.errors import InputError, LimitError, option
+
+K = option("-k", "k")
+CENTERS = option("--centers", "initialCenters")
+
+
+@dataclass(frozen=True)
+class Settings:
+    ks: range  # the numbers of clusters to try; empty if starting centres will say
+    max_iter: int = 300
+    tol: float = 1e-4
+    seed: int = 0
+    cosine: bool = False
+    standardize: bool = False
+    sample: int | None = None
+    strategy: str = "blocks"  # or "classic"
+
+    def __post_init__(self) -> None:
+        if self.ks and self.ks[0] < 1:
+            raise InputError(f"{K} must be at least 1.")
+        if len(self.ks) > limits.KS:
+            raise LimitError(f"That is {len(self.ks):,} values of k, and the limit is {limits.KS}.")
+        if self.max_iter < 0:
+            raise InputError(f"{option('--max-iter', 'maxIter')} must be at least 0.")
+        if not 0 <= self.tol < math.inf:
+            raise InputError(f"{option('--tol', 'tol')} takes a finite number, at least 0.")
+
+    @property
+    def needs_direction(self) -> bool:
+        """Whether a row of zeros is a bad row."""
+        return self.cosine and not self.standardize
+
+    def for_input(self, dimensions: int, centers: np.ndarray | None) -> Settings:
+        """The settings with the k of any starting centres, if they suit that many features."""
+        ks = self.ks
+        if centers is not None:
+            ks = range(len(centers), len(centers) + 1)
+            if self.ks and self.ks != ks:
+                raise InputError(f"{CENTERS} holds {ks[0]} centres, which is not what {K} says.")
+            if centers.shape[1] != dimensions:
+                raise InputError(
+                    f"The given centres have {centers.shape[1]} features, and the points "
+                    f"{dimensions}."
+                )
+            if not (np.abs(centers) <= limits.MAGNITUDE).all():
+                raise InputError("A given centre has a value that is missing, infinite or vast.")
+        if ks[-1] * dimensions > limits.CENTER_VALUES:
+            raise LimitError(
+                f"k = {ks[-1]:,} with {dimensions:,} features is past the limit: "
+                f"k × features may be {limits.CENTER_VALUES:,} at most."
+            )
+        return replace(self, ks=ks)
+
+    def check_points(self, points: Points) -> None:
+        """Refuse what these points would make too large or too slow."""
+        if self.standardize and points.sparse:
+            raise InputError(
+                f"{option('--standardize', 'standardize=True')} would make these wide sparse "
+                "vectors dense. Leave it out."
+            )
+        rows = min(points.count, self.sample or points.count)
+        terms = rows * self.ks[-1] * points.dimensions
+        if self.strategy == "classic" and (
+            rows > limits.CLASSIC_ROWS or terms > limits.CLASSIC_TERMS
+        ):
+            raise LimitError(
+                f"{option('--strategy classic')} is for reading and checking: it takes at most "
+                f"{limits.CLASSIC_ROWS:,} rows, and {limits.CLASSIC_TERMS:,} rows × k × features. "
+                f"Leave it out, or pass {option('--sample N')}."
+            )

@@ -1,0 +1,34 @@
+"""The product as a map alone: one operand is a global variable, and the other streams past it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from mapmath.data.bands import merge
+from mapmath.data.matrix import TiledMatrix, repartition_by_range
+from mapmath.kernels.tile_product import PartialProduct, TileProduct
+from mapmath.matmul.planner.plan import Plan
+from mapmath.spark.job import Job
+
+if TYPE_CHECKING:
+    from pyspark import RDD
+
+
+def multiply(
+    job: Job, m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: TileProduct
+) -> RDD[PartialProduct]:
+    if plan.side == "right":
+        return _times_global(job, m, n, plan.a if plan.repartitions else None, kernel)
+    transposed = _times_global(job, n.T, m.T, plan.b if plan.repartitions else None, kernel.swapped)
+    return transposed.map(lambda sums: [plane.T for plane in sums])  # M·N = (Nᵀ·Mᵀ)ᵀ
+
+
+def _times_global(
+    job: Job, m: TiledMatrix, n: TiledMatrix, bands: int | None, kernel: TileProduct
+) -> RDD[PartialProduct]:
+    # The plan has shown that N fits the driver and every task.
+    whole = kernel.prepare(merge(n.tiles.collect()))
+    shared = job.broadcast(whole)
+    # A sum is final within one task only if that task has the whole row of M.
+    rows = m.tiles if bands is None else repartition_by_range(m.tiles, m.stats.rows.bounds(bands))
+    return rows.flatMap(lambda tile: kernel.multiply(tile, shared.value))
