@@ -54,7 +54,12 @@ def test_quiet_prints_nothing(kmeans):
 
 
 @pytest.mark.parametrize(
-    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda it: it.name
+    "number",
+    [
+        signal.SIGINT,
+        *(pytest.param(it, marks=pytest.mark.cluster) for it in (signal.SIGTERM, signal.SIGKILL)),
+    ],
+    ids=lambda it: it.name,
 )
 def test_a_signal_loses_nothing_and_leaves_nothing(kmeans, write, tmp_path, number):
     earlier = kmeans([1, 2], "-k 1").out

@@ -17,6 +17,7 @@ from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.spark.job import Job
+from parsing import asks, read
 
 TABLE = "name;x\r\nZoë;0,5\r\nb;1,5\r\nc;10\r\n"
 LABELLED = "name;x;cluster;distance\r\nZoë;0,5;0;0,5\r\nb;1,5;0;0,5\r\nc;10;1;0\r\n"
@@ -94,7 +95,14 @@ def test_files_whose_headers_differ(kmeans, write):
 def test_a_row_of_totals_is_not_a_point(kmeans):
     rows = ["firm,x,y", "a,1,2", "b,3,4"]
     assert "line 4: it holds the totals" in kmeans([*rows, "Total,4,6"], "-k 1", status=2).stderr
-    assert kmeans([*rows, "Total,2,9"], "-k 1").summary["rows"] == 3  # a firm of that name
+    for others in (
+        [*rows, "Total,4,3"],  # the last is a mean
+        [*rows, "All,2,3"],
+        [rows[0], "Total,4,6", *rows[1:]],
+        [*rows, "Subtotal,4,6", "Grand Total,4,6"],
+    ):
+        asks(others, "it holds the totals")
+    assert len(read([*rows, "Total,7,9"]).check().values) == 3  # a firm of that name
 
 
 @pytest.mark.parametrize(

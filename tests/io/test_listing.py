@@ -69,6 +69,12 @@ def test_a_file_that_java_cannot_list_is_an_error(spark, write, tmp_path, patter
         listed(spark, f"{tmp_path}/names{pattern}")
 
 
+def test_skip_takes_no_rows_from_a_file_without_a_preamble(kmeans, write):
+    write("in/a.csv", ["A title", "1,2,3", "4,5,6"])
+    folder = write("in/b.csv", ["7,8,9", "1,1,1"]).parent
+    assert "b.csv has no preamble" in kmeans(folder, "-k 1 --skip 1", status=2).stderr
+
+
 def test_each_file_has_its_own_spelling(kmeans, write):
     write("in/a.csv", ["a;b", "1,5;1.200"])
     folder = write("in/b.csv", ["a;b", "1.5;1200"]).parent

@@ -31,6 +31,92 @@ def test_rows_meet_by_id(matmul):
     assert matmul(x, y, "--transpose-left").lines() == ["100", "200", "300"]
 
 
+@pytest.mark.parametrize(
+    "options", ["--left-format cells", "--left-columns order_id,product_id,qty --index-base 1"]
+)
+def test_a_lists_indices_meet_a_tables_ids(matmul, options):
+    orders = ["order_id,product_id,qty", "1,1,2", "1,3,1", "2,2,5"]
+    prices = ["product_id,price", "3,100", "1,1", "2,10"]
+    assert matmul(orders, prices, f"{options} --right-format rows").cells == {
+        (1, 1): 102,
+        (2, 1): 50,
+    }
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "options"),
+    [
+        (
+            ["shop_id,order_id,a", "1,11,1", "1,12,2"],
+            ["shop_id,order_id,y", "1,12,10", "1,11,1"],
+            "",
+        ),
+        (
+            ["day,a", "2024-01-01,1", "2024-01-02,2"],
+            ["day,y", "2024-01-02 00:00:00,10", "2024-01-01 00:00:00,1"],
+            "",
+        ),
+        (["a,sku", "1,7", "2,8"], ["sku,y", "8,10", "7,1"], "--left-ignore sku --right-ignore sku"),
+    ],
+)
+def test_the_column_that_tells_rows_apart_is_found(matmul, x, y, options):
+    assert matmul(x, y, f"--transpose-left --format rows {options}").lines() == ["21"]
+
+
+def test_so_are_partitions_and_pandas_default_index(matmul, write, tmp_path):
+    write("prices/item=jam/a.csv", ["price", 10])
+    write("prices/item=tea/a.csv", ["price", 1])
+    assert matmul(["tea,jam", "1,2"], tmp_path / "prices", "--format rows").lines() == ["21"]
+    frame = pd.DataFrame({"a": [1, 2], "y": [1, 10]})
+    frame[["a"]].to_parquet(x := tmp_path / "x")
+    frame[["y"]].iloc[[1, 0]].to_parquet(y := tmp_path / "y", index=True)
+    assert matmul(x, y, "--transpose-left --to rows").lines() == ["21"]
+
+
+def test_ids_of_one_name_with_no_value_in_common_are_a_question(matmul):
+    x, y = ["id,a", "1,1", "2,2"], ["id,y", "002,10", "001,1"]
+    assert "Write them alike" in matmul(x, y, "--transpose-left --format rows", status=2).stderr
+
+
+def test_a_cosine_counts_the_names_that_do_not_meet(matmul):
+    terms, options = ["term,d", "tea,3", "milk,4"], "--left-columns 1,2,3 --right-format rows"
+    assert matmul(["q,tea,1"], terms, f"{options} --normalize").cells == {("q", 1): 0.6}
+
+
+def test_a_result_keeps_a_headers_names_and_asks_about_lost_ones(matmul):
+    first = matmul(
+        ["id,tea,jam", "7,1,0", "5,0,1"], [",a,b", "tea,1,2", "jam,3,4"], "--format rows"
+    )
+    assert "rows go by position, not by column 'id'" in first.stdout
+    assert matmul(first.out, ["part,cost", "b,10", "a,1"], "--format rows").lines() == ["21", "43"]
+    by_id = matmul(["u,5,1"], first.out, "--left-columns 1,2,3", status=2)
+    assert "does not hold those names" in by_id.stderr
+
+
+def test_no_diagonal_compares_like_with_like(matmul):
+    a, b = ["id,x", "1,1.5", "2,2.5"], ["id,x", "2,2.5", "1,1.5"]
+    options = "--transpose-right --no-diagonal --to cells"
+    assert "same order" in matmul(a, b, f"{options} --format rows", status=2).stderr
+    assert matmul(a, a, f"{options} --format rows").cells == {(1, 2): 3.75, (2, 1): 3.75}
+    vectors = ["id,v", "1,[1.5]", "2,[2.5]"]
+    assert (
+        "same order" in matmul(vectors, vectors, f"{options} --left-columns id,v", status=2).stderr
+    )
+
+
+def test_a_user_called_0_does_not_shift_the_items(matmul):
+    options = "--left-columns 1,2,3 --right-shape 2x1"
+    assert (
+        "not among its inner keys"
+        in matmul(["0,1,1"], ["1,1\t5", "2,1\t7"], options, status=2).stderr
+    )
+
+
+def test_fractions_are_no_column_keys(matmul):
+    done = matmul(["1,1\t2"], ["id,price", "1,9.5"], "--right-columns id,price", status=2)
+    assert "--right-format rows" in done.stderr
+
+
 def test_the_first_column_of_a_pivot_table(matmul, write, tmp_path):
     path = write("pivot.csv", ["user,10,20,30", "1,5,3,0", "2,4,0,0", "3,0,1,2"])
     assert "--left-ignore user" in matmul(path, path, "--transpose-right", status=2).stderr

@@ -132,8 +132,11 @@ def test_parquet_labels_keep_every_column(kmeans, spark, tmp_path):
     rows = [(1, "a", 0.0, {"k": 1}), (2, None, 1.0, {}), (3, "c", 10.0, None), (4, "d", None, {})]
     schema = "id int, `a.b` string, x double, tags map<string, int>"
     spark.createDataFrame(rows, schema).coalesce(1).write.parquet(str(tmp_path / "in"))
-    assert "row 4: column 'x' is null" in kmeans(tmp_path / "in", "-k 2", status=2).stderr
-    done = kmeans(tmp_path / "in", "-k 2 --max-bad-rows 1")
+    assert (
+        "row 4: column 'x' is null"
+        in kmeans(tmp_path / "in", "-k 2 --ignore tags", status=2).stderr
+    )
+    done = kmeans(tmp_path / "in", "-k 2 --ignore tags --max-bad-rows 1")
     labelled = [(*rows[0], 0, 0.5), (*rows[1], 0, 0.5), (*rows[2], 1, 0.0)]
     expected = spark.createDataFrame(labelled, f"{schema}, cluster int, distance double")
     assert_df_equality(spark.read.parquet(str(done.out / "labels")), expected)

@@ -25,6 +25,9 @@ Input = Annotated[
 Keep = Annotated[
     str | None, option(o.WRITING, "Only these input columns in labels/.", metavar="A,B")
 ]
+IndexBase = Annotated[
+    int | None, option(o.READING, "The first index of LIBSVM input.", metavar="0|1", min=0, max=1)
+]
 NoLabels = Annotated[bool, option(o.WRITING, "Skip labels/.", "--no-labels")]
 
 
@@ -100,6 +103,7 @@ def kmeans(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
+    index_base: IndexBase = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
     no_report: Annotated[bool, option(o.WRITING, "Skip report.html.", "--no-report")] = False,
@@ -124,7 +128,7 @@ def kmeans(
         cosine = metric is Metric.cosine
         command = KMeansCommand(
             input,
-            common.files(),
+            common.files(index_base),
             Settings(_ks(k), max_iter, tol, seed, cosine, standardize, sample, strategy.value),
             centers,
             FeatureChoice(names(columns), names(ignore), weight),
@@ -149,6 +153,7 @@ def predict(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
+    index_base: IndexBase = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
     overwrite: o.Overwrite = False,
@@ -163,7 +168,7 @@ def predict(
     with exit_status(common):
         from mapmath.pipelines.predict import PredictCommand, run_predict
 
-        command = PredictCommand(model, input, common.files(), names(keep), not no_labels)
+        command = PredictCommand(model, input, common.files(index_base), names(keep), not no_labels)
         with session(common, "predict") as (spark, terminal):
             summary = run_predict(spark, command, terminal)
         common.show(summaries.predict(summary, output, verbose))

@@ -49,12 +49,12 @@ class Common:
     def among(cls, arguments: dict[str, Any]) -> Common:
         return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
 
-    def files(self) -> Files:
+    def files(self, index_base: int | None = None) -> Files:
         from mapmath.io.options import BadRowLimit, ReadOptions
         from mapmath.pipelines.common import Files
 
         text = self.sep, self.decimal, self.header, self.encoding, self.skip, self.quotes
-        read = ReadOptions(*text, BadRowLimit.parse(self.max_bad_rows), self.partitions)
+        read = ReadOptions(*text, BadRowLimit.parse(self.max_bad_rows), self.partitions, index_base)
         return Files(self.output, self.overwrite, read)
 
     def settings(self) -> dict[str, str]:

@@ -133,5 +133,6 @@ def matmul(summary: Summary, output: str, verbose: bool) -> list[str]:
     lines = [f"{shapes}: {nonzeros}, {summary['dtype']}, by {it['strategy']}."]
     lines += map(printable, summary["notes"])
     for side, columns in summary["columns"].items():
-        lines += [f"{side.upper()}: {line}" for line in _columns(columns) if columns["left_out"]]
+        worth_it = columns["named"] or columns["left_out"]
+        lines += [f"{side.upper()}: {line}" for line in _columns(columns) if worth_it]
     return [*lines, *(plan(summary) if verbose else []), *_ending(summary, output, verbose)]

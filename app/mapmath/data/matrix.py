@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+import pyarrow as pa
 
 from mapmath.data.bands import Bounds, cut, merge
 from mapmath.data.keys import NO_KEYS, union_keys
@@ -19,10 +21,19 @@ from mapmath.spark.resources import Resources
 from mapmath.spark.shuffle import shuffle
 
 if TYPE_CHECKING:
-    from pyspark import RDD
+    from pyspark import RDD, SparkContext
 
 # Cutting or merging tiles takes this many times their bytes; benchmarks/memory.py holds it to that.
 DENSE_WORKSPACE, SPARSE_WORKSPACE = 2.5, 6.0
+
+
+class Rank(IntEnum):
+    """How likely some labels are to be meant as names. The likeliest come first."""
+
+    ID = 0  # a header, or a column of ids
+    TEXT = 1
+    COUNTER = 2  # a bare index, which may only count
+    SPARE = 3  # any other column of whole numbers that is no feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +42,15 @@ class Labels:
 
     title: str  # for messages
     column: str | None  # its name, in lower case
-    rank: int  # the lower, the likelier it is meant to name them
-    load: Callable[[], RDD[tuple[int, Any]]]  # runs of names, each after its first position from 0
+    rank: Rank
+    # Reads runs of names, each after its first position from 0. A stored result may have lost them.
+    load: Callable[[], RDD[tuple[int, Any]]] | None
+    header: list[Any] | None = None  # all the names, if they are a header's
+
+    @classmethod
+    def of_header(cls, sc: SparkContext, title: str, names: list[Any]) -> Labels:
+        rank = Rank.COUNTER if names == [*range(len(names))] else Rank.ID
+        return cls(title, None, rank, lambda: sc.parallelize([(0, pa.array(names))], 1), names)
 
 
 @dataclass(frozen=True)

@@ -44,6 +44,7 @@ class ReadOptions:
     quotes: str | None = None
     bad_rows: BadRowLimit | None = None  # None where the caller has no such option
     partitions: int | None = None
+    index_base: int | None = None  # of LIBSVM points
     side: str | None = field(default=None, compare=False)  # if there is a second, other input
 
     def __post_init__(self) -> None:

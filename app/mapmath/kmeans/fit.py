@@ -71,7 +71,8 @@ def fit(
             progress.say(f"Resuming k = {k} from the checkpoint at iteration {len(state.history)}")
         else:
             state = LoopState(start(k))
-            checkpoints.save(state)
+            if given is None:  # seeding is worth keeping
+                checkpoints.save(state)
         with progress.phase("iterate", f"Iterating with k = {k:,}"):
             state = iterate(
                 lloyd_step, training, space, state, settings, progress, checkpoints.save

@@ -24,6 +24,9 @@ def align(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatr
         right.with_base(_base_against(right, right.rows, left, left.cols, "RIGHT")),
     )
     shift = 0 if kinds == ("key", "key") else left.cols.first - right.rows.first
+    if shift:
+        _check_keys_count(left.cols, left.stats.cols.low, "LEFT")
+        _check_keys_count(right.rows, right.stats.rows.low, "RIGHT")
     _check_reach(left, right, shift)
     return left, right.shifted(shift, _column_shift(left, right))
 
@@ -43,6 +46,17 @@ def _base_against(
         return 1
     both_full = matrix.full and other.full and inner.size == other_inner.size
     return 1 if both_full and "key" not in (inner.kind, other_inner.kind) else other_inner.base
+
+
+def _check_keys_count(inner: Axis, lowest: int | None, side: str) -> None:
+    """A user called 0 does not show that the items count from 0."""
+    if inner.kind == "key" and inner.base == 0 and inner.extent != "stated" and lowest:
+        bases = option(f"--index-base {'0,1' if side == 'LEFT' else '1,0'}", "index_base=0")
+        raise InputError(
+            f"{side} has a key 0, but not among its inner keys, and the other operand counts from "
+            f"1. Pass {bases} if they count from 0 too. To match equal keys, give both operands "
+            f"{option('--left-columns and --right-columns', 'columns=')}."
+        )
 
 
 def _shapes(left: TiledMatrix, right: TiledMatrix) -> str:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapmath.data.matrix import TiledMatrix, repartition_by_range, tile_bytes
+from mapmath.data.matrix import Rank, TiledMatrix, repartition_by_range, tile_bytes
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 from mapmath.kernels.integers import Digits
 from mapmath.kernels.tile_product import TileProduct
 from mapmath.matmul.align import align
-from mapmath.matmul.labels import keys_meet, meet_by_name
+from mapmath.matmul.labels import check_diagonal, keys_meet, meet_by_name
 from mapmath.matmul.normalize import NORMALIZE, with_unit_rows
 from mapmath.matmul.planner.plan import choose_plan
 from mapmath.matmul.planner.problem import Problem
@@ -56,10 +56,12 @@ class Product:
         self, job: Job, left: TiledMatrix, right: TiledMatrix, options: ProductOptions
     ) -> None:
         self._job, resources = job, job.resources
+        if options.normalize:  # first, since meeting by name may drop some of a row's entries
+            left, right = with_unit_rows(left, resources), with_unit_rows(right.T, resources).T
         left, right, self._note = meet_by_name(job, left, right, options.align)
         left, right = (side.measured() for side in align(left, right))
-        if options.normalize:
-            left, right = with_unit_rows(left, resources), with_unit_rows(right.T, resources).T
+        if options.pruning.no_diagonal and options.align != "positions":
+            check_diagonal(job, left, right)
         self.left, self.right, self._cosines = left, right, options.normalize
         self.integer = _is_integer(left, right, options.dtype)
         judged = options.pruning.top is not None or options.pruning.threshold is not None
@@ -104,6 +106,9 @@ class Product:
         """What the user should know of how the operands met. An empty result takes a job."""
         has_entries = self.left.stats.entries and self.right.stats.entries
         notes = [self._note] if self._note else []
+        for name, axis in ("rows", self.left.rows), ("columns", self.right.cols):
+            ids = [it.title for it in axis.labels if it.rank == Rank.ID and it.column]
+            notes += [f"The result's {name} go by position, not by {title}." for title in ids[:1]]
         if has_entries and not nonzeros and not keys_meet(self._job, self.left, self.right):
             notes.append("No inner key of LEFT matches one of RIGHT.")
         return notes

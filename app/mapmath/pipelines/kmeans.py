@@ -64,6 +64,7 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
 
         with progress.phase("write", f"Writing {files.output}"):
             summary = {**fitted.to_summary(), "input": str(input), **columns}
+            summary["decimal"] = "," if "," in table.marks.values() else "."
             summary["counters"] = report.counters()
             write_centers(job.output, model.centers)
             write_rows(job, source, report, model, kept if command.labels else None)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from mapmath.io.formats import open_table
 from mapmath.io.points.centers import read_model
 from mapmath.io.points.labels import kept_columns, write_labels
+from mapmath.io.points.matching import match_features
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.rejected import write_rejected
-from mapmath.io.table.features import match_features
 from mapmath.io.table.report import ReadReport
 from mapmath.kmeans.model import Model, measure
 from mapmath.pipelines.common import FileJob, Files, file_job

@@ -8,6 +8,7 @@ from datetime import datetime, time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.orc
 import pyarrow.parquet as pq
@@ -110,6 +111,41 @@ def test_numbers_that_parquet_has_as_strings(kmeans, tmp_path):
     pq.write_table(pa.table({"x": [1, 3], "name": [*"ab"], "y": ["2.5", "3.5"]}), tmp_path / "t")
     assert "row 1: column 'y' could be text" in kmeans(tmp_path / "t", "-k 1", status=2).stderr
     assert kmeans(tmp_path / "t", "-k 1 --columns x,y").centers.tolist() == [[2, 3]]
+
+
+def test_what_pandas_stores_as_numbers_is_not_always_a_feature(kmeans, tmp_path):
+    columns = {
+        "x": [1.0, 3.0],
+        "month": pd.period_range("2020-01", periods=2, freq="M"),
+        "took": pd.to_timedelta([1, 2], "h"),
+        "visits": [[pd.Timestamp("2024-01-01")]] * 2,
+        "note": [None, None],
+        "shop_id": [7.0, np.nan],
+    }
+    frame = pd.DataFrame(columns, pd.RangeIndex(101, 103, name="customer"))
+    frame.to_parquet(path := tmp_path / "t")
+    done = kmeans(path, "-k 1")
+    assert done.summary["features"] == ["x"]
+    assert pq.read_table(done.out / "labels")["customer"].to_pylist() == [101, 102]
+    frame.assign(shop_id=[0.5, 1]).to_parquet(path)
+    assert "'shop_id' is named like an identifier" in kmeans(path, "-k 1", status=2).stderr
+
+
+def test_parquet_files_that_were_written_one_by_one(kmeans, tmp_path):
+    day = datetime(2024, 1, 1)
+    (folder := tmp_path / "in").mkdir()
+    for name, x, note, unit in ("a", 1, None, "ns"), ("b", 2.5, "hi", "us"):
+        columns = {"note": [note], "x": [x], "at": pa.array([day], pa.timestamp(unit))}
+        pq.write_table(pa.table(columns), folder / name)
+    labels = pq.read_table(kmeans(folder, "-k 1").out / "labels").sort_by("x")
+    assert [[*it.values()] for it in labels.to_pylist()] == [
+        [None, 1, day, 0, 0.75],
+        ["hi", 2.5, day, 0, 0.75],
+    ]
+    pq.write_table(pa.table({"x": ["3"]}), folder / "c")
+    assert re.search(
+        "'x' is int64 in .*a, and string in .*c", kmeans(folder, "-k 1", status=2).stderr
+    )
 
 
 def test_a_codec_that_spark_lacks(kmeans, tmp_path):

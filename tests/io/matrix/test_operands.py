@@ -170,6 +170,8 @@ def test_npy_in_and_out(matmul, tmp_path):
     np.save(tmp_path / "a.npy", np.asfortranarray(A, np.uint8))
     done = matmul(tmp_path / "a.npy", tmp_path / "a.npy")
     assert np.load(done.out / "product.npy").tolist() == [[1, 10], [0, 16]]
+    np.save(tmp_path / "v.npy", [1, 1])
+    assert matmul(tmp_path / "a.npy", tmp_path / "v.npy", "--to rows").lines() == ["3", "4"]
     np.save(tmp_path / "c.npy", np.ones((1, 1), complex))
     assert "complex" in matmul(tmp_path / "c.npy", tmp_path / "c.npy", status=2).stderr
     np.save(tmp_path / "o.npy", np.array([[{}]]))

@@ -12,6 +12,8 @@ from parsing import asks, parse, read
         (['"$1,200"', "$950", "30"], [1200, 950, 30]),
         (['"1.200,50 €"', '"3,5€"'], [1200.5, 3.5]),
         (['"($1,200.50)"', "$3"], [-1200.5, 3]),
+        (["$5", " $ -   "], [5, 0]),
+        (['"120,50 zł"', '"1 234,5 zł"', "1 000 zł"], [120.5, 1234.5, 1000]),
         (["USD 5", "USD 7.5"], [5, 7.5]),
         (["5%", "12.5 %", "0"], [0.05, 0.125, 0]),
         (["True", "false", "TRUE"], [1, 0, 1]),
@@ -55,6 +57,9 @@ def test_a_vector_that_numpy_has_shortened_is_a_bad_row():
         ["n.d.", "n.d.", "n.d.", "n.d.", "n.d.", "0.5"],
         ["<5", "<5", "<10"],
         ["1;1", "2;3"],
+        ["tensor(0.53)", "tensor(1.5)"],
+        ['"[np.float64(0.5), np.float64(1.5)]"'] * 2,
+        ["RM 12.50", "RM 3.00"],
         ["0.1 0.2 0.3", "0.4 0.5 0.6"],
         ['"(3,[0],[1.0])"', '"(3,[1],[1.0])"'],
         ['"[1, 2]"', "[3]", '"[4, 5, 6]"'],
@@ -101,6 +106,22 @@ def test_the_whole_file_settles_its_spelling(tail, values):
     assert [parsed.values[3][0], parsed.values[4][1]] == values
 
 
+@pytest.mark.parametrize(
+    "rows", [["52.520;1,25", "48.137;3,4", "50.110;0,6"], ["52.5201;1,251", "48.1;3,417"]]
+)
+def test_a_column_may_have_a_decimal_mark_of_its_own(rows):
+    asks(["a;b", *rows], "line 2: .* could mark decimals or thousands")
+
+
+def test_thousands_beside_decimal_commas_ask_nothing():
+    assert read(["a;b", "52.520;1,25", "950;3,4"]).check().values == [[52520, 1.25], [950, 3.4]]
+
+
+def test_ids_without_a_gap_and_lists_of_ids_are_identifiers():
+    lines = ["customerid,genre_ids,price", '7,"[1, 2]",3', '8,"[4, 5]",6']
+    assert read(lines).check().names == ["price"]
+
+
 def test_a_users_own_cluster_and_distance():
     assert parse(["star,cluster,distance,mag", "a,Hyades,47,3.5"])[0] == ["distance", "mag"]
     asks(["x,cluster,distance", "1,0,0.5"], "column 'distance' could be left from an earlier run")
@@ -111,6 +132,7 @@ def test_a_users_own_cluster_and_distance():
     [
         (["state,CA,ID,NV,OR", "CA,0,1,2,3"], "ID"),
         (["user,10,20,30", "1,5,3,0", "2,4,0,0"], "user"),
+        (["X,y", *(f"{i + 1},0.5" for i in range(10))], "X"),
         (["x,index", "1,101.5", "2,99.25"], "index"),
     ],
 )
@@ -142,6 +164,6 @@ def test_a_json_line_unlike_the_first(tail, message):
     asks(['{"x": 1, "name": "a"}', '{"x": 2, "name": "b"}'], message, tail)
 
 
-@pytest.mark.parametrize("value", ['"12.5"', '{"lat": 1.5}'])
+@pytest.mark.parametrize("value", ['"12.5"', '{"lat": 1.5}', '{"$numberLong": "20"}'])
 def test_json_numbers_in_quotes_or_in_objects_are_a_question(value):
     asks([f'{{"x": 1, "v": {value}}}'] * 2, "column 'v' .* --ignore v")

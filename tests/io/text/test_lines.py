@@ -68,6 +68,43 @@ def test_a_first_line_that_could_be_either_is_a_question(lines, with_header):
     assert parse(lines, header=True)[1] == with_header
 
 
+@pytest.mark.parametrize(
+    "first",
+    [
+        "user,1,2,3",
+        "user,0.25,0.5,0.75",
+        "country,2023,2022,2021",
+        "shop,202401,202402,202412",
+        ",400.0,400.5,401.0",
+        "2024-01-01,-,-,-",
+        "alice,None,None,None",
+    ],
+)
+def test_so_are_a_pivot_tables_labels_and_a_row_of_placeholders(first):
+    asks([first, "ann,10,12,9", "bob,7,15,11", "cy,8,9,14"], "line 1: .* --header or --no-header")
+
+
+@pytest.mark.parametrize("first", ["al,9,11,12", "al,3,1,2"])
+def test_a_first_row_like_the_others_asks_nothing(first):
+    assert len(read([first, "ann,10,12,9", "bob,7,15,11", "cy,8,9,14"]).check().values) == 4
+
+
+def test_a_header_of_several_lines_is_no_bad_row():
+    lines = [",v,v,v", "rating,1,2,3", "user,,,", "ann,10,12,9", "bob,7,15,11"]
+    assert "--max-bad-rows" not in asks(lines, "line 3: it ends a header of several lines")
+
+
+def test_a_printed_dataframe_keeps_its_index_out():
+    lines = ["   id    x", "0   7  1.5", "1   9  2.5"]
+    asks(lines, "--skip 1, or --header")
+    assert parse(lines, header=True)[:2] == (["x"], [[1.5], [2.5]])
+
+
+def test_empty_fields_in_turn_do_not_merge_two_columns():
+    lines = ["a\t10\t\t100", "b\t\t5\t95", "c\t20\t\t115"]
+    asks(lines, "line 1: '' in column '3' is a missing value")
+
+
 def test_whole_numbers_that_start_with_0_and_1_ask_nothing():
     assert parse(["0,1", "2,3"])[1] == [[0, 1], [2, 3]]
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from mapmath.data.matrix import TiledMatrix
@@ -11,7 +12,7 @@ from mapmath.io.formats.base import Format, Preview
 from mapmath.io.listing import Input
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.read import read_table
-from mapmath.io.matrix.stored import check_whole, empty_result
+from mapmath.io.matrix.stored import check_whole, empty_result, with_stored_labels
 from mapmath.io.matrix.write import WriteOptions, write_with
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import Output
@@ -51,6 +52,8 @@ def read_matrix(job: Job, source: Input, options: OperandOptions) -> Operand:
     else:
         operand = read_table(job, open_table(job, source, options.read), options)
     check_whole(source, operand.matrix, options)
+    if source.summary and not (options.columns or options.features or options.ignore):
+        operand = replace(operand, matrix=with_stored_labels(job, operand.matrix, source.summary))
     if options.shape and tuple(options.shape) != operand.matrix.shape:
         has, says = ("{} × {}".format(*shape) for shape in (operand.matrix.shape, options.shape))
         raise InputError(f"{source} is {has}, and {option(f'--{options.side}-shape')} says {says}.")

@@ -54,7 +54,7 @@ def _as_field(value: Any) -> str | None:
 def _has_number(value: Any) -> bool:
     if isinstance(value, dict | list):
         return any(map(_has_number, value.values() if isinstance(value, dict) else value))
-    return isinstance(value, _Number)
+    return isinstance(value, str) and numbers.is_number(value)
 
 
 def _column(name: str, values: list[Any]) -> tuple[Column, pa.DataType | None]:

@@ -42,7 +42,8 @@ class LibsvmTable(LineTable):
         self.marks = dict.fromkeys(range(len(self.files)), ".")
         self.base = 0  # while the indices are surveyed
         self.lowest, self.highest, stored = self._survey()
-        self.base = 0 if self.lowest == 0 else 1
+        stated = preview.options.index_base
+        self.base = (0 if self.lowest == 0 else 1) if stated is None else stated
         self.shape = VectorShape(self.highest + 1 - self.base, stored)
 
     def _survey(self) -> tuple[int, int, int]:
@@ -68,7 +69,14 @@ class LibsvmTable(LineTable):
 
     def expect(self, model: dict[str, Any]) -> None:
         """The file need not show the first or the last of the model's features."""
-        self.base = model.get("index_base", self.base)
+        shown = self.lowest == 0 or self.highest == model["dimensions"]
+        if self.options.index_base is None and not shown and "index_base" not in model:
+            raise InputError(
+                f"The indices of {self} fit the model whether they count from 1, as in LIBSVM, or "
+                "from 0, as scikit-learn writes them. Pass --index-base 1 or --index-base 0."
+            )
+        if self.options.index_base is None:
+            self.base = model.get("index_base", self.base)
         self.shape = self.shape._replace(size=model["dimensions"])
 
     def parser(self, requests: Sequence[ColumnRequest]) -> Parse:

@@ -142,7 +142,7 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
         array = np.load(io.BytesIO(source.files[0].readable.read()), allow_pickle=False)
     except (ValueError, EOFError) as error:
         raise InputError(f"{source} is not a NumPy array of numbers: {error}") from None
-    array = arrays.checked(array, str(source))
+    array = arrays.checked(array[:, None] if array.ndim == 1 else array, str(source))
     matrix = arrays.from_array(job, array.astype(np.float64) if options.floats else array, base=1)
     return Operand(matrix, "npy", {str(source): array.size})
 

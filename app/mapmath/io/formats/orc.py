@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.table.chunks import reading_session
-from mapmath.io.table.frame import FrameTable, load_files
+from mapmath.io.table.columnar import load_files
+from mapmath.io.table.frame import FrameTable
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
 

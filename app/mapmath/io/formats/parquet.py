@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,47 +15,20 @@ from mapmath.data.matrix import TiledMatrix, band_count, repartition_by_range, t
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io import parts
+from mapmath.io.formats import parquet_types as types
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.listing import Input, InputFile
 from mapmath.io.matrix import encode
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
 from mapmath.io.table.chunks import reading_session
-from mapmath.io.table.frame import FrameTable, load_files
+from mapmath.io.table.columnar import load_files
+from mapmath.io.table.frame import FrameTable, Part
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
-    from pyspark.sql.types import StructType
-
-_UUID = "regexp_replace(lower(hex({})), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-')"
-_MICROSECONDS = {"ms": "bigint({}) * 1000", "us": "{}", "ns": "{} div 1000"}
-
-
-class _Mend(NamedTuple):
-    """How to read a type that Spark lacks."""
-
-    stored: pa.DataType  # what Spark is told that it is
-    cast: str = "{}"  # SQL that makes the values of that
-
-
-def _mend(type: pa.DataType) -> _Mend | None:
-    if pa.types.is_timestamp(type) and type.unit == "ns":  # as pandas writes them
-        zoned = "timestamp_micros({} div 1000)"
-        return _Mend(pa.int64(), zoned if type.tz else f"cast({zoned} as timestamp_ntz)")
-    if pa.types.is_time(type):
-        moment = f"timestamp_micros({_MICROSECONDS[type.unit]})"
-        stored = pa.int32() if type.unit == "ms" else pa.int64()
-        return _Mend(stored, f"replace(date_format({moment}, 'HH:mm:ss.SSSSSS'), '.000000', '')")
-    if getattr(type, "extension_name", None) == "arrow.uuid":
-        return _Mend(pa.binary(), _UUID)
-    if _is_half(type):
-        return _Mend(pa.binary() if type == pa.float16() else pa.list_(pa.binary()))
-    return None
-
-
-def _is_half(type: pa.DataType) -> bool:
-    return getattr(type, "value_type", type) == pa.float16()
+    from pyspark.sql import SparkSession
 
 
 def recognizes(preview: Preview) -> bool:
@@ -70,84 +44,83 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
         "spark.sql.parquet.columnarReaderBatchSize": 1024,  # of rows that may be long vectors
     }
     tune(session, tuning)
-    first = _schema(source.files[0])
-    mends = {field.name: mend for field in first if (mend := _mend(field.type))}
-    # Spark infers a schema in spite of nanoseconds, but of no other type that it lacks.
-    inferable = all(pa.types.is_timestamp(first.field(name).type) for name in mends)
-    frame = load_files(session, source, "parquet", None if inferable else _spark_schema(source))
-    casts = {name: mend.cast for name, mend in mends.items()}
-    halves = [field.name for field in first if _is_half(field.type)]
-    table = FrameTable(frame, source, options, "parquet", casts, halves)
-    index = (first.pandas_metadata or {}).get("index_columns", [])
-    table.columns = [it._replace(role="index") if it.name in index else it for it in table.columns]
+    first = types.read_schema(source.files[0])
+    subsets = _as_one_part(session, source, first) or _parts_by_schema(session, source)
+    if len(source.files) == 1:
+        subsets = [_with_range_index(subsets[0], first)]
+    halves = [field.name for field in first if types.is_half(field.type)]
+    table = FrameTable(subsets, source, options, "parquet", halves)
+    indexes = (first.pandas_metadata or {}).get("index_columns", [])
+    index = [it if isinstance(it, str) else it["name"] for it in indexes]
+    for it in indexes if len(source.files) == 1 else ():
+        if isinstance(it, dict) and it["name"] is None:
+            table.range_index = range(it["start"], it["stop"], it["step"])
+    times = types.times_as_integers(first)
+    nulls = [field.name for field in first if field.type == pa.null() and len(subsets) == 1]
+    for at, column in enumerate(table.columns):
+        kind = "other" if column.name in times else "empty" if column.name in nulls else column.kind
+        role = "index" if column.name in index else column.role
+        table.columns[at] = column._replace(kind=kind, role=role)
     return table
 
 
-def _schema(file: InputFile) -> pa.Schema:
-    """The types as Parquet stores them, from the file's footer."""
-    ending = file.readable.read_at(max(file.size - 8, 0), 8)
-    length = int.from_bytes(ending[:4], "little") + 8
-    try:
-        footer = (
-            file.readable.read_at(max(file.size - length, 0), length) if b"PAR" in ending else b""
-        )
-        metadata = pq.read_metadata(pa.BufferReader(b"PAR1" + footer))
-    except (pa.ArrowException, OSError):
-        raise InputError(
-            f"Spark cannot read {file.path} as one Parquet table: it is cut short or damaged."
-        ) from None
-    for i in range(metadata.num_columns if metadata.num_row_groups else 0):
-        column = metadata.row_group(0).column(i)
-        if column.compression in ("BROTLI", "LZO"):
-            raise InputError(
-                f"{file.path}: column {quoted(column.path_in_schema)} is compressed with "
-                f"{column.compression}, which Spark lacks. Write the file with snappy or zstd."
-            )
-    schema = metadata.schema.to_arrow_schema()
-    for i in range(metadata.num_columns):
-        column, at = (
-            metadata.schema.column(i),
-            schema.get_field_index(metadata.schema.column(i).path),
-        )
-        if at >= 0 and column.logical_type.type == "UUID":
-            schema = schema.set(at, schema.field(at).with_type(pa.uuid()))
-        if at >= 0 and column.physical_type == "INT96":  # Spark's own timestamps
-            schema = schema.set(at, schema.field(at).with_type(pa.timestamp("us", "UTC")))
-    return schema
+def _casts(schema: pa.Schema) -> dict[str, str]:
+    return {field.name: mend.cast for field in schema if (mend := types.mend(field.type))}
 
 
-def _spark_schema(source: Input) -> StructType:
-    """All the files' columns, with those that Spark lacks as what they are stored as."""
-    from pyspark.sql.pandas.types import from_arrow_type
-    from pyspark.sql.types import StructType
-
-    fields = {field.name: field for file in source.files for field in _schema(file)}
-    schema = StructType()
-    for name, field in fields.items():
-        stored = mend.stored if (mend := _mend(field.type)) else _as_spark_reads(field.type)
-        try:
-            schema.add(name, from_arrow_type(stored, prefer_timestamp_ntz=True))
-        except TypeError:
-            raise InputError(
-                f"{source}: column {quoted(name)} is {field.type}, which Spark cannot read. "
-                "Write the file without it, or with that column as text."
-            ) from None
-    return schema
+def _as_one_part(session: SparkSession, source: Input, first: pa.Schema) -> list[Part]:
+    """The files under one schema that Spark infers; nothing if it cannot."""
+    casts = _casts(first)
+    # Spark infers a schema in spite of nanoseconds, but of no other type that it lacks.
+    if all(pa.types.is_timestamp(first.field(name).type) for name in casts):
+        with suppress(InputError):
+            return [Part(load_files(session, source, "parquet"), casts)]
+    return []
 
 
-def _as_spark_reads(type: pa.DataType) -> pa.DataType:
-    if pa.types.is_unsigned_integer(type):
-        return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(
-            type.bit_width, pa.decimal128(20)
-        )
+def _parts_by_schema(session: SparkSession, source: Input) -> list[Part]:
+    """Files that were written one by one may differ: int here and float there, or all null."""
+    groups: dict[pa.Schema, list[InputFile]] = {}
+    for file in source.files:
+        groups.setdefault(types.read_schema(file).remove_metadata(), []).append(file)
+    typed: dict[str, tuple[pa.DataType, InputFile]] = {}  # each column's first type, and where
+    for schema, files in groups.items():
+        for field in (field for field in schema if field.type != pa.null()):
+            type, file = typed.setdefault(field.name, (field.type, files[0]))
+            if _family(type) != _family(field.type):
+                raise InputError(
+                    f"Column {quoted(field.name)} is {type} in {file.path}, and {field.type} in "
+                    f"{files[0].path}. Write the files with one type."
+                )
+    subsets = []
+    for schema, files in groups.items():
+        nulls = {it.name: "null" for it in schema if it.type == pa.null() and it.name in typed}
+        frame = load_files(session, source, "parquet", types.spark_schema(schema, files[0]), files)
+        subsets.append(Part(frame, _casts(schema) | nulls))
+    return subsets
+
+
+def _family(type: pa.DataType) -> object:
+    """Types of one family go into one column without loss."""
     if pa.types.is_dictionary(type):
-        return _as_spark_reads(type.value_type)
-    if hasattr(type, "value_field"):  # any kind of list
-        return pa.list_(_as_spark_reads(type.value_type))
-    if pa.types.is_duration(type):
-        return pa.int64()
-    same = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary(), pa.null(): pa.int32()}
-    return next((ours for theirs, ours in same.items() if type == theirs), type)
+        return _family(type.value_type)
+    if pa.types.is_timestamp(type):
+        return "time", type.tz is None
+    if pa.types.is_integer(type) or type in (pa.float32(), pa.float64()):
+        return "number"
+    return pa.string() if type == pa.large_string() else type
+
+
+def _with_range_index(part: Part, schema: pa.Schema) -> Part:
+    """pandas stores a named index like 101, 102, 103 only as its start and step."""
+    from pyspark.sql import functions as F
+
+    for index in (schema.pandas_metadata or {}).get("index_columns", []):
+        name = index["name"] if isinstance(index, dict) else None
+        if isinstance(name, str) and name not in part.frame.columns:
+            values = index["start"] + index["step"] * F.col("_metadata.row_index")
+            return part._replace(frame=part.frame.withColumn(name, values))
+    return part
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:

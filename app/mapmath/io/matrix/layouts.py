@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
-from mapmath.errors import InputError, listing
+from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.operand import OperandOptions
 from mapmath.io.matrix.stored import stored_axes
 from mapmath.io.table.base import Table
@@ -108,6 +108,12 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     row, second, *value = (table.find(name, option) for name in options.columns)
     if table.columns[second].kind == "vector" and not value:
         return CellLayout(row, None, second, keyed=True, vector=table.vector_shape(second).size)
+    if not value and table.has_fractions(second):
+        raise InputError(
+            f"{table}: column {quoted(table.names[second])} holds fractions, so it is more likely "
+            f"values than column keys. Name a row, a column and a value; or, for one value to each "
+            f"key, read the file with {options.option('format rows')}."
+        )
     return CellLayout(row, second, value[0] if value else None, keyed=True)
 
 

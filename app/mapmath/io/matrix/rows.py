@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
-from mapmath.data.matrix import Axis, Labels, TiledMatrix
+from mapmath.data.matrix import Axis, Labels, Rank, TiledMatrix
 from mapmath.data.points import Split
 from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
@@ -28,7 +29,8 @@ from mapmath.spark.job import Job
 if TYPE_CHECKING:
     from pyspark import RDD
 
-_LABEL_COLUMNS = 3  # the most that are tried as the rows' names
+_RUN = 1 << 20
+_LABEL_COLUMNS = 4  # the most that are tried as the rows' names
 
 
 def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 1) -> Operand:
@@ -64,8 +66,7 @@ def _header(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
     if not table.named or features.vector:
         return ()
     names = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
-    sc = job.spark.sparkContext
-    return (Labels(f"the header of {table}", None, 0, lambda: sc.parallelize([(0, names)], 1)),)
+    return (Labels.of_header(job.spark.sparkContext, f"the header of {table}", names.to_pylist()),)
 
 
 def _row_labels(
@@ -78,25 +79,45 @@ def _row_labels(
             return _read_names(job, table, at, report.first_row)
 
         title = f"column {quoted(column.name or str(at + 1))} of {table}"
-        return Labels(title, column.name.casefold(), _rank(column), load)
+        return Labels(title, column.name.casefold(), _rank(at, column), load)
 
     candidates = [
         labels(at, column)
         for at, column in enumerate(table.columns)
-        if at not in features.columns and column.role in (None, "index") and table.carries_columns
-        if column.kind not in ("vector", "nested", "empty") and table.has_text_form(at)
-        if column.kind == "text" or is_identifier(column) or at == 0
+        if at not in features.columns and _may_name_rows(table, at)
     ]
+    if isinstance(table, FrameTable) and table.range_index:
+        candidates.append(_range_labels(job, table, table.range_index))
     return (*sorted(candidates, key=lambda it: it.rank)[:_LABEL_COLUMNS],)
 
 
-def _rank(column: Column) -> int:
-    """An id with a name is the likeliest; then text; last a bare index, which may only count."""
-    if column.name.casefold() in ("", "#", "index") or column.name.startswith(
-        ("Unnamed: ", "__index")
-    ):
-        return 2 if column.numeric else 0
-    return 0 if is_identifier(column) or column.numeric else 1
+def _may_name_rows(table: Table, at: int) -> bool:
+    column = table.columns[at]
+    if column.role == "earlier label" or not (table.carries_columns and table.has_text_form(at)):
+        return False
+    if column.kind in ("vector", "nested", "empty"):
+        return False
+    return column.kind != "float" or column.whole or is_identifier(column) or at == 0
+
+
+def _rank(at: int, column: Column) -> Rank:
+    name = column.name.casefold()
+    if name in ("", "#", "index") or name.startswith(("unnamed: ", "__index")):
+        return Rank.COUNTER if column.numeric else Rank.ID
+    if is_identifier(column) or (column.numeric and at == 0):
+        return Rank.ID
+    return Rank.SPARE if column.numeric and not column.role else Rank.TEXT
+
+
+def _range_labels(job: Job, table: Table, index: range) -> Labels:
+    def run(start: int) -> tuple[int, pa.Array]:
+        part = index[start : start + _RUN]
+        return start, pa.array(np.arange(part.start, part.stop, part.step))
+
+    def load() -> RDD[tuple[int, pa.Array]]:
+        return job.spark.sparkContext.parallelize(range(0, len(index), _RUN)).map(run)
+
+    return Labels(f"the index of {table}", "", Rank.COUNTER, load)
 
 
 def _read_names(

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.matrix import Axis, Labels, Rank, TiledMatrix
 from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError
@@ -15,6 +16,8 @@ from mapmath.spark.job import Job
 if TYPE_CHECKING:
     from pyspark import RDD
 
+_STORED_NAMES = 100_000
+
 
 def axis_to_summary(axis: Axis) -> dict[str, Any]:
     return {
@@ -24,7 +27,29 @@ def axis_to_summary(axis: Axis) -> dict[str, Any]:
         "proved": axis.base is not None,
         "firm": axis.extent,
         "text": axis.text,
+        "labels": [_labels_to_summary(it) for it in axis.labels if it.rank <= Rank.TEXT],
     }
+
+
+def _labels_to_summary(labels: Labels) -> dict[str, Any]:
+    """A header's names are kept. Those of rows grow with the data, so only their source is."""
+    names = labels.header if len(labels.header or []) <= _STORED_NAMES else None
+    return {"title": labels.title, "rank": int(labels.rank), "names": names}
+
+
+def with_stored_labels(job: Job, matrix: TiledMatrix, summary: dict[str, Any]) -> TiledMatrix:
+    """A result of ours, with the labels that its summary has, or says that it once had."""
+
+    def labels(stored: dict[str, Any]) -> Labels:
+        if stored["names"] is None:
+            return Labels(stored["title"], None, Rank(stored["rank"]), load=None)
+        return Labels.of_header(job.spark.sparkContext, stored["title"], stored["names"])
+
+    rows, cols = (
+        replace(axis, labels=(*map(labels, stored.get("labels", [])),))
+        for axis, stored in zip((matrix.rows, matrix.cols), summary["axes"], strict=True)
+    )
+    return replace(matrix, rows=rows, cols=cols)
 
 
 def stored_axes(summary: dict[str, Any]) -> tuple[Axis, Axis]:

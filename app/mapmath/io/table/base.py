@@ -97,6 +97,7 @@ class Table(ABC):
     splittable = False  # whether Spark can share one of its files evenly among tasks
     carries_columns = False  # whether labels can be written beside its own columns
     sep: str | None = None
+    _comma_expected = False
 
     def __init__(self, source: Input | None, columns: list[Column], options: ReadOptions) -> None:
         self.source, self.columns, self.options = source, columns, options
@@ -125,7 +126,8 @@ class Table(ABC):
         """Adopt what a whole pass has shown of the input. True if it must then be read again."""
         unknown = [file for file in report.by_file if file not in self.marks]
         for file in unknown:
-            self.marks[file] = spelling.settle_mark(report, file, self.sep, self.options)
+            sep = ";" if self._comma_expected else self.sep  # either one suggests a decimal comma
+            self.marks[file] = spelling.settle_mark(report, file, sep, self.options)
         return any(spelling.needs_rereading(report, file, self.marks[file]) for file in unknown)
 
     def question_about(self, fault: BadRow, report: ReadReport) -> InputError | None:
@@ -146,6 +148,10 @@ class Table(ABC):
         """For a text format that `carries_columns`: a writer of the kept ones, then the added."""
         raise NotImplementedError
 
+    def has_fractions(self, column: int) -> bool:
+        """Whether a number column's first values include one that is not whole."""
+        return bool(self.columns[column].sample) and not self.columns[column].whole
+
     def has_text_form(self, column: int) -> bool:
         """Whether a column's values can be requested as text."""
         return True
@@ -156,7 +162,7 @@ class Table(ABC):
 
     def expect(self, model: dict[str, Any]) -> None:
         """Take from a model's summary what this table's format leaves open."""
-        return None
+        self._comma_expected = model.get("decimal") == ","
 
     def has(self, name: str) -> bool:
         return self.named and _fold(name) in self._folded

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,13 +29,16 @@ _HOLDS_NUMBERS = "|".join(
         numbers.VECTOR,
         rf'(?:[<>≤≥~≈]=? ?|ca\.? ?|about |="|\')?{_N}[+*"]?',  # <5, 10+, ="007"
         rf"{_N} ?(?:[a-zµ°/²³]{{1,6}}|[A-Za-z°]{{1,3}})\.?",  # 3.5 kg
+        rf"\[?[A-Za-z][\w.]*\(\[*{_N}[^\n]*[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
+        rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N} \pL{{1,3}}\.?",  # other currencies
         rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
         r"-?[0-9]*\.[0-9]+(?:[,; ]+-?[0-9.eE\-]+)+|-?[0-9]+(?:[,; ]+-?[0-9.]+){4,}",  # bare lists
         r"-?[0-9.]+(?:e[+\-]?[0-9]+)?(?:[,;|] ?-?[0-9.]+(?:e[+\-]?[0-9]+)?)+",  # 1;2 and 3|5|8
         r"\([0-9]+, ?\[.*\]\)|\[\[.*[0-9]\]\]",  # Spark's sparse vectors, and lists of lists
     ]
 )
-_TOTAL = re.compile(r"""^[\s",;|]*(grand )?(totals?|sum|summe|gesamt)\b""", re.IGNORECASE)
+_TOTAL = re.compile(r"""(?i)[\s",;|]*((grand )?(totals?|sum|summe|gesamt)\b|(?-i:All)"?[\t,;|])""")
+_SUMMED_COLUMNS = 64
 
 
 def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
@@ -106,25 +110,31 @@ def check_units(report: ReadReport, names: Sequence[str]) -> None:
             )
 
 
-def note_totals(rows: Rows, values: np.ndarray) -> None:
-    """Note the sum of all values, and that of a last row that calls itself a total."""
-    if rows.lines is not None and len(rows):
-        rows.note(("sum",), times=float(values.sum(dtype=float)))
-        if _TOTAL.match(line := rows.text(int(rows.at[-1])) or ""):
-            rows.note(("total", rows.first), -1, line, float(values[-1].sum(dtype=float)))
+def note_totals(rows: Rows, values: Any) -> None:
+    """Note the columns' sums, and the values of a first or last row that calls itself a total."""
+    if rows.lines is None or not len(rows) or not isinstance(values, np.ndarray):
+        return
+    values = values[:, :_SUMMED_COLUMNS]
+    rows.note(("sums",), times=np.ones(len(rows)) @ values)
+    for row in {0, len(rows) - 1}:
+        if _TOTAL.match(line := rows.text(int(rows.at[row])) or ""):
+            topic = "total", rows.split, rows.first, row
+            rows.note(topic, row, line, values[row].astype(float))
 
 
 def check_totals(report: ReadReport) -> None:
-    """Refuse a file whose last row holds the sums of the rows above."""
+    """Refuse a file whose first or last row holds the sum, or the mean, of some column."""
     for file, splits in report.by_file.items():
-        findings = report.findings_in(file)
-        last = max(((it.split, it.last_row) for it in splits if it.rows), default=None)
-        for topic, total in findings.items():
-            if topic[0] == "total" and total[:2] == last:
-                above = findings["sum",].times - total.times
-                if abs(above - total.times) <= 1e-3 * abs(total.times):
-                    reason = "it holds the totals of the rows above. Delete the line"
-                    raise report.error(BadRow(total.split, total.line, reason, total.text))
+        findings, others = report.findings_in(file), sum(it.rows for it in splits) - 1
+        for total in (it for topic, it in findings.items() if topic[0] == "total" and others > 1):
+            rest = findings["sums",].times - total.times
+            # With subtotals above, the rest adds up to twice the total.
+            candidates = np.array([rest, rest / 2, rest / others])
+            near = np.abs(candidates - total.times) < 1e-3 * np.abs(total.times)
+            is_margin = total.text.lstrip('"').startswith("All")  # pandas', which may be a mean
+            if near[: 3 if is_margin else 2].any():
+                reason = "it holds the totals of the other rows. Delete the line, and any subtotals"
+                raise report.error(BadRow(total.split, total.line, reason, total.text))
 
 
 def check_gaps(report: ReadReport) -> None:

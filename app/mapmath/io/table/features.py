@@ -21,6 +21,7 @@ from mapmath.io.values.vectors import VectorShape
 _IDENTIFIER = re.compile(
     r"^#?$|^Unnamed: \d+(\.\d+)?$|^index$|^level_\d+$|^__index_level_\d+__$|^rownames$|^\.\.\.1$"
     r"|(^|[\W\d_])(?i:id)\W*$|[a-z]ID$|[A-Za-z]Id$|^cluster$"
+    r"|^(?i:customer|client|user|account|item|product|order|movie|patient|store|session|row)(?i:id)$"
 )
 
 
@@ -93,7 +94,9 @@ class Features:
 
 
 def is_identifier(column: Column) -> bool:
-    named_so = column.kind not in ("vector", "nested") and _IDENTIFIER.search(column.name)
+    if column.kind in ("vector", "nested"):
+        return re.search(r"(?i:(^|[\W_])ids)$|[a-z]Ids$", column.name) is not None
+    named_so = _IDENTIFIER.search(column.name)
     return column.role == "index" or bool(named_so)
 
 
@@ -126,8 +129,8 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
             name = table.columns[i].name or str(i + 1)
             raise InputError(
                 f"{table}: column {quoted(name, 40)} {doubt}. Pass {choice.leave_out(name)} to "
-                f"leave it out, or name the features with {choice.use(' A,B')} or, by position, "
-                f"{choice.use(f' 1..{len(table.columns)}')}."
+                f"leave it out, or name all the features with {choice.use()}. Ranges of positions, "
+                "like 2..9, will do."
             )
     features = features_at(table, chosen, weight, reasons, choice)
     presumed = [i for i in undecided if _is_presumed_text(table.columns[i])]
@@ -156,16 +159,19 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
 def _doubt(table: Table, i: int) -> str | None:
     """The two readings of a column, if its name and its first values leave both open."""
     column, last = table.columns[i], len(table.columns) - 1
-    if column.kind == "nested":
+    if column.kind == "nested" and not is_identifier(column):
         return "holds numbers, but in a structure or in lists of uneven length"
     if column.role or not column.numeric or not table.named:
         return None
     if is_identifier(column):
-        if column.sample and not column.whole and (i or column.name):
+        if (i or column.name) and table.has_fractions(i):
             return "is named like an identifier, and holds fractions like a feature"
         others = [it.name for it in table.columns if it.numeric]
         if column.name == "ID" and i and len(others) > 1 and all(map(_is_code, others)):
             return "could be an identifier, or one more two-letter code"
+    elif (i, column.name) == (0, "X") and len(column.sample) > 9:
+        if [*column.sample] == [str(row + 1) for row in range(len(column.sample))]:
+            return "could be R's row numbers, or a feature"
     elif i == 0 and column.whole and not numbers.is_number(column.name):
         others = [it.name for it in table.columns[1:] if not it.role]
         if len(others) > 1 and all(map(numbers.is_number, others)):
@@ -209,27 +215,3 @@ def features_at(
     reasons = {**(reasons or {}), **({} if weight is None else {weight: "weight"})}
     others = sorted(set(range(len(table.columns))) - set(chosen))
     return Features(chosen, weight, [(i, reasons.get(i, "not chosen")) for i in others], vector)
-
-
-def match_features(table: Table, model: dict[str, Any]) -> Features:
-    """The model's features in another table: by name where both have names, else by position."""
-    table.expect(model)
-    names, weight = model["features"], model["weight"]
-    width = sum(column.role != "earlier label" for column in table.columns)
-    has_vectors = any(column.kind == "vector" for column in table.columns)
-    by_name = table.named and model["named"]
-    if by_name and (table.has(names[0]) or not (model["vector"] or has_vectors)):
-        chosen = [table.find(name, "The model's features") for name in names]
-        weighted = table.find(weight, "weight") if weight and table.has(weight) else None
-        features = features_at(table, chosen, weighted)
-    elif width == len(names) + len(model["left_out"]) and not (model["vector"] or has_vectors):
-        features = features_at(table, model["positions"]["features"], model["positions"]["weight"])
-    else:
-        features = choose_features(table, FeatureChoice())
-    if features.dimensions != model["dimensions"]:
-        used = listing([table.columns[i].name for i in features.columns])
-        raise InputError(
-            f"The model has {model['dimensions']} features ({listing(names)}), and {table} has "
-            f"{features.dimensions} ({used})."
-        )
-    return features

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import copy
+import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -21,45 +22,46 @@ from mapmath.io.table.rows import Rows
 from mapmath.io.values import numbers, vectors
 from mapmath.io.values.strings import layout
 from mapmath.io.values.vectors import VectorShape
-from mapmath.spark.failures import explain
 from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import DataType, StructType
+    from pyspark.sql import DataFrame
+    from pyspark.sql.types import DataType
 
 _HEAD_ROWS = 1000
 _FIXED = {"long", "integer", "double", "float"}
 _WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
 
 
+class Part(NamedTuple):
+    """Some files of a table that have the same schema."""
+
+    frame: DataFrame
+    casts: Mapping[str, str] = {}  # SQL for some columns, with {} for the column
+
+
 class FrameTable(Table):
     carries_columns = True
+    range_index: range | None = None  # pandas' index, where it is no column
 
     def __init__(
         self,
-        frame: DataFrame,
+        frame: DataFrame | Sequence[Part],
         source: Input | None = None,
         options: ReadOptions | None = None,
         format: str = "parquet",
-        casts: dict[str, str] | None = None,
         halves: Sequence[str] = (),
     ) -> None:
-        """`casts` has SQL for some columns, with {} for the column. `halves` names the columns
-        whose bytes are float16, which Spark lacks."""
+        """`halves` names the columns whose bytes are float16, which Spark lacks."""
         from pyspark.sql.types import ArrayType, FloatType
 
-        # Columns go by position from here on: names may repeat, or hold dots and backticks.
-        names = [f"c{i}" for i in range(len(frame.columns))]
-        self._frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *names)
-        if casts:
-            renamed = zip(frame.columns, names, strict=True)
-            sql = (f"{casts.get(old, '{}').replace('{}', new)} as {new}" for old, new in renamed)
-            self._frame = self._frame.selectExpr("file", "start", *sql)
+        self._frame, names = _by_position(
+            frame if isinstance(frame, Sequence) else [Part(frame)], source
+        )
         self.format = format
-        self._halves = {frame.columns.index(name) for name in halves}
+        self._halves = {names.index(name) for name in halves}
         self.fields = [copy.copy(field) for field in self._frame.schema.fields[2:]]
-        for field, name in zip(self.fields, frame.columns, strict=True):
+        for field, name in zip(self.fields, names, strict=True):
             field.name = name
             if name in halves:
                 is_array = field.dataType.typeName() == "array"
@@ -73,6 +75,12 @@ class FrameTable(Table):
 
     def is_string(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "string"
+
+    def has_fractions(self, column: int) -> bool:
+        if self.columns[column].kind != "float" or column in self._halves:
+            return False
+        head = self._frame.select(f"c{column}").take(_HEAD_ROWS)
+        return any(value % 1 > 0 for (value,) in head if value is not None)
 
     def has_text_form(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() not in ("array", "map", "struct", "binary")
@@ -169,6 +177,33 @@ class FrameTable(Table):
         return column if type_name == "float" else column.cast("double")
 
 
+def _by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame, list[str]]:
+    """All the parts as one frame of `file`, `start`, `c0`, `c1`, ...; and those columns' names.
+
+    Columns go by position from here on, as names may repeat, or hold dots and backticks.
+    """
+    names = [*parts[0].frame.columns]
+    names += dict.fromkeys(it for part in parts for it in part.frame.columns if it not in names)
+    frames = []
+    for frame, casts in parts:
+        own = (
+            range(len(frame.columns))
+            if frame is parts[0].frame
+            else map(names.index, frame.columns)
+        )
+        aliases = [f"c{i}" for i in own]
+        frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *aliases)
+        if casts or len(parts) > 1:
+            sql = {f"c{i}": casts.get(name, "{}") for i, name in enumerate(names)}
+            columns = (
+                f"{it.replace('{}', at) if at in aliases else 'null'} as {at}"
+                for at, it in sql.items()
+            )
+            frame = frame.selectExpr("file", "start", *columns)
+        frames.append(frame)
+    return functools.reduce(lambda above, below: above.union(below), frames), names
+
+
 def _kind(data_type: DataType) -> Kind:
     name, parts = data_type.typeName(), getattr(data_type, "names", None)
     if name in ("boolean", "byte", "short", "integer", "long"):
@@ -180,6 +215,8 @@ def _kind(data_type: DataType) -> Kind:
     if name == "array":
         inner = _kind(data_type.elementType)  # type: ignore[attr-defined]
         return {"integer": "vector", "float": "vector", "vector": "nested"}.get(inner, "other")  # type: ignore[return-value]
+    if name == "map":
+        return "other" if _kind(data_type.valueType) in ("text", "other") else "nested"  # type: ignore[attr-defined]
     if name == "struct":
         kinds = {_kind(field.dataType) for field in data_type}  # type: ignore[attr-defined]
         return "other" if kinds <= {"text", "other"} else "nested"
@@ -194,28 +231,3 @@ def _from_halves(array: pa.Array) -> pa.Array:
         )
     values = layout(array.fill_null(b"\0\0"))[1].view("<f2").astype(np.float32)
     return pa.array(values, mask=array.is_null().to_numpy(zero_copy_only=False))
-
-
-def load_files(
-    session: SparkSession, source: Input, format: str, schema: StructType | None = None
-) -> DataFrame:
-    """The files of a columnar format as one DataFrame, with their Hive columns as written."""
-    paths = [file.pattern for file in source.files]
-    reader = session.read.format(format).options(recursiveFileLookup=True, mergeSchema=True)
-    try:
-        frame = (reader if schema is None else reader.schema(schema)).load(paths)
-    except Exception as error:
-        cause = str(explain(str(error))).removeprefix("Spark failed: ").partition(" SQLSTATE")[0]
-        name = {"parquet": "Parquet"}.get(format, format.upper())
-        raise InputError(f"Spark cannot read {source} as one {name} table: {cause}") from None
-    schema = frame.schema
-    if not (hive := [name for name in source.files[0].partition if name not in schema.names]):
-        return frame
-    for name in hive:  # left to itself, Spark would make 7 of shop=007
-        values = {file.partition[name] for file in source.files}
-        plain = all(re.fullmatch("0|[1-9][0-9]{0,8}", value) for value in values)
-        schema = schema.add(name, "integer" if plain else "string")
-    base = source.files[0].path.parent
-    while "=" in base.name:
-        base = base.parent
-    return session.read.format(format).schema(schema).option("basePath", base.uri).load(paths)

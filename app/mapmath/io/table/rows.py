@@ -33,10 +33,10 @@ class Finding(NamedTuple):
     split: Split
     line: int  # within the split, from 0
     text: str
-    times: float  # or any other amount that adds up
+    times: Any  # or any other amount that adds up, such as an array of sums
 
     def merged(self, other: Finding) -> Finding:
-        return min(self, other)._replace(times=self.times + other.times)
+        return min(self, other, key=lambda it: it[:2])._replace(times=self.times + other.times)
 
 
 @dataclass
@@ -89,7 +89,7 @@ class Rows:
         self.at = self.at[kept]
         self.values = [v.take(kept) if isinstance(v, pa.Array) else v[kept] for v in self.values]
 
-    def note(self, topic: Topic, row: int = 0, text: str = "", times: float = 1) -> None:
+    def note(self, topic: Topic, row: int = 0, text: str = "", times: Any = 1) -> None:
         """Record a finding, with an example from one of the remaining rows."""
         new = Finding(self.split, self.first + int(self.at[row]), text[:200], times)
         self.findings[topic] = self.findings[topic].merged(new) if topic in self.findings else new

@@ -49,6 +49,8 @@ class DelimitedDecoder:
         dialect = self.dialect
         if is_top(rows) and re.match(SEP_LINE, rows.text(0) or ""):
             rows.skip(rows.at == 0, "preamble")
+        if is_top(rows) and self._skips_rows(rows):
+            rows.note(("skipped rows",))
         skip_empty(rows)
         if dialect.comments != "none" and (marked := unusual(rows, MARKED)).any():
             rows.skip(self._comments(rows, marked), "comment")
@@ -61,6 +63,12 @@ class DelimitedDecoder:
             rows.skip(bare, "empty")
         if dialect.header is not None and re.search(r"[^\W\d]", dialect.header):
             rows.skip(mask(pc.equal(rows.good_lines(), dialect.header)), "header")  # joined parts
+
+    def _skips_rows(self, rows: Rows) -> bool:
+        """Whether all the lines that --skip has dropped could be rows."""
+        if not (self.options.skip and self.dialect.numeric and len(rows)) or rows.lines is None:
+            return False
+        return bool(self.dialect.are_rows(rows.lines[: self.options.skip]).all())
 
     def _comments(self, rows: Rows, marked: np.ndarray) -> np.ndarray:
         dialect, comments = self.dialect, marked.copy()

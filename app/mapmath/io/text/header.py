@@ -5,12 +5,16 @@ from __future__ import annotations
 import itertools
 import re
 
+import numpy as np
+
 from mapmath.errors import InputError, counted, quoted
 from mapmath.io.options import ReadOptions
 from mapmath.io.text.dialect import MARKED
 from mapmath.io.text.separators import Reading, is_value, is_word
 from mapmath.io.text.syntax import Syntax
 from mapmath.io.values import numbers
+
+_PLACEHOLDER = re.compile(r"(?i)[\W_]{1,3}|none|nil|n\.[ad]\.?|nat|missing|unknown|error")
 
 
 def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None:
@@ -72,6 +76,9 @@ def _doubt_about_words(names: list[str], below: list[list[str]]) -> str | None:
     lengths = {len(field) for row in below for field in row}
     if names and all(_is_code(name) and len(name) in lengths for name in filter(is_word, names)):
         return "a header: it has codes like those below, but with letters"
+    words = [*filter(is_word, names)]
+    if words and all(map(_PLACEHOLDER.fullmatch, words)) and not any(map(is_value, names)):
+        return "a header: its words could stand for missing values"
     values = [name for name in names if is_value(name)]
     if not values or _are_years(values):
         return None
@@ -94,6 +101,8 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
     if first == [*map(str, range(reading.width))] and (reading.width > 2 or any(unlike)):
         return "the column names that pandas writes"
     names = [first[i] for i in numeric]
+    if _are_column_labels(names, [[row[i] for i in numeric] for row in below], len(first)):
+        return f"a header of {'years' if _are_years(sorted(names)) else 'numbers'}"
     if len(names) < 2 or not all(map(_is_bare_integer, names)):
         return None
     if reading.width > 2 and _are_years(names) and not _are_years([below[0][i] for i in numeric]):
@@ -105,6 +114,36 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
     if rising and corner == [""] and not first[0]:
         return "a header of numbers"
     return None
+
+
+def _are_column_labels(names: list[str], below: list[list[str]], width: int) -> bool:
+    """Whether numbers are in an order that the rows below lack, as a pivot table's columns are."""
+    has_row_names = len(names) < width
+    if names == ["False", "True"]:
+        return has_row_names and not {*names} & {field for row in below for field in row}
+    first, *rows = (np.array([*map(_as_float, row)]) for row in [names, *below[:200]])
+    with np.errstate(all="ignore"):  # the values may be vast, or missing
+        steps, others = np.diff(first), np.diff(rows, axis=1)
+        if len(names) < 2 or not ((steps > 0).all() or (steps < 0).all()):
+            return False
+        even = np.allclose(steps, steps[0]) and len(names) > 2
+        also_even = np.isclose(others, others[:, :1]).all(axis=1) & (others[:, 0] != 0)
+        also_ordered = (others * steps[0] > 0).all(axis=1)
+        low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+        apart = ((first > high + 10 * (high - low)) | (first < low - 10 * (high - low))).all()
+    evidence = [
+        even and also_even.mean() < 0.5,
+        len(names) > 5 and also_ordered.mean() < 0.5,
+        apart and (len(rows) > 2 or _are_years(sorted(names))),
+    ]
+    return any(evidence) if has_row_names else all(evidence[1:])
+
+
+def _as_float(field: str) -> float:
+    try:
+        return float(field.replace(",", "."))
+    except ValueError:
+        return np.nan
 
 
 def _is_bare_integer(field: str) -> bool:
@@ -120,10 +159,10 @@ def _are_years(names: list[str]) -> bool:
 
 
 def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) -> bool:
-    """R's write.table leaves the first column, of row names, out of the header."""
+    """R's write.table and pandas' to_string leave the row names out of the header."""
     names = [row[0] for row in reading.rows[top:]]
     in_quotes = all(record.text.lstrip().startswith('"') for record in reading.records[top:])
-    numbered = names == [str(i + 1) for i in range(len(names))]
+    numbered = any(names == [str(i + base) for i in range(len(names))] for base in (0, 1))
     line, text = reading.records[top - 1]
     above = f"{file}, line {line + 1}: {quoted(text, 40)} could be a title, or a header"
     skip = options.remedy(f"--skip {line + 1}")

@@ -132,9 +132,12 @@ def _width(rows: list[list[str]], sep: str) -> int:
     data = [row for row in rows if any(map(is_value, row))] or rows
     counts = Counter(map(len, data))
     width = max(counts, key=lambda width: counts[width] * min(width, 3))
-    # Runs of tabs align the columns, unless the first line names the empty ones.
+    # Runs of tabs align the columns, unless every row has as many: then they are missing values.
     packed = {len(_fitted(row, 1, sep)) for row in data} if sep == "\t" else set()
-    if len(packed) == 1 and (len(rows[0]) != width or {len(_fitted(rows[0], 1, sep))} == packed):
+    gaps = {tuple(map(bool, row)) for row in data}
+    has_missing = len(counts) == 1 and len(gaps) > 1
+    first_fits = len(rows[0]) != width or {len(_fitted(rows[0], 1, sep))} == packed
+    if len(packed) == 1 and first_fits and not has_missing:
         width = packed.pop()
     full = [row for row in rows if len(row) >= width]
     while width > 1 and not any(row[width - 1] for row in full):

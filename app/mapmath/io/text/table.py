@@ -60,7 +60,18 @@ class DelimitedTable(LineTable):
         if self.dialect != dialect:
             return True
         self._ask_about_size_line(report)
+        self._check_skipped(report)
         return super().settle(report)
+
+    def _check_skipped(self, report: ReadReport) -> None:
+        """--skip applies to every file, so it must not take rows from those with no preamble."""
+        lost = [report.findings_in(file).get(("skipped rows",)) for file in report.by_file]
+        if any(lost) and not all(lost):
+            raise InputError(
+                f"{report.files[next(filter(None, lost)).split[0]]} has no preamble, as other "
+                f"files have, so {self.options.remedy('--skip')} would drop rows. Read them apart, "
+                "or delete the preambles."
+            )
 
     def _ask_about_size_line(self, report: ReadReport) -> None:
         """A first row may count the others: as `rows 2` does, or Matrix Market's `m n entries`."""
@@ -78,6 +89,11 @@ class DelimitedTable(LineTable):
 
     def question_about(self, fault: BadRow, report: ReadReport) -> InputError | None:
         """Lines at the top of every file that are unlike the rows are more likely a preamble."""
+        line, syntax = report.locate(fault)[1], self.dialect.syntax
+        only_a_name = not any(syntax.fields([fault.text or ""])[0][1:]) and self.dialect.width > 2
+        if self.named and not self.names[0] and line <= self.top + 3 and only_a_name:
+            reason = "it ends a header of several lines, as pandas writes for a MultiIndex"
+            return report.error(fault._replace(reason=reason), "Write the table with one.")
         firsts = [
             next((it.fault for it in its if it.fault), None) for its in report.by_file.values()
         ]

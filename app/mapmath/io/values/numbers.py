@@ -13,9 +13,9 @@ from mapmath.io.values.strings import finds, holds, matches
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "\\n", "<na>"})
 OTHER_MARK = {".": ",", ",": "."}
-_GROUPERS = "\u00a0\u202f\u2009'\u2019"  # a plain space is not one: it may separate two numbers
+_GROUPERS = "\u00a0\u202f\u2009'\u2019"
 _GAP = "[ \u00a0\u202f]*"
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR)"
+_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR|zł|Kč|kr|Rs\.?)"
 _DIGIT = "[0-9\uff10-\uff19\u0660-\u0669]"  # also full-width and Arabic, which are then refused
 _DIGITS = (
     rf"(?:{_DIGIT}+(?:[.,]{_DIGIT}*)?|[.,]{_DIGIT}+"
@@ -27,6 +27,7 @@ _DIGITS = (
 # so that it is reported and not left out as text.
 NUMBER = (
     rf"\(?[+\-−]?(?:{_CURRENCY}{_GAP}\(?[+\-−]?)?{_DIGITS}[\-)]?(?:{_GAP}(?:{_CURRENCY}|%)\)?)?"
+    rf"|{_CURRENCY}{_GAP}-|-{_GAP}{_CURRENCY}"
     r"|(?i:[+\-]?inf(?:inity)?|true|false|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!))"
 )
 _ITEMS = r"\s*(?:[+\-]?\.?[0-9]|nan|NaN|null)[0-9eE+\-.,\snaNulif]*"
@@ -63,9 +64,14 @@ def plain(decimal: str) -> str:
     return rf"[+\-−]?([0-9]+([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eEdD][+\-−]?[0-9]+)?"
 
 
+def _group_marks(decimal: str) -> str:
+    """A plain space groups digits only beside a decimal comma: it may separate two numbers."""
+    return OTHER_MARK[decimal] + _GROUPERS + " " * (decimal == ",")
+
+
 def grouped(decimal: str) -> str:
     """The pattern of a number whose digits come in groups of three."""
-    marks = OTHER_MARK[decimal] + _GROUPERS
+    marks = _group_marks(decimal)
     return rf"[+\-−]?[1-9][0-9]{{0,2}}([{marks}][0-9]{{3}})+([{decimal}][0-9]*)?"
 
 
@@ -87,6 +93,7 @@ def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
     digits = pc.replace_substring_regex(some, r"^\(([^%]*)\)$", r"-\1")  # an accountant's ($5)
     digits = pc.replace_substring_regex(digits, rf"^([+\-−]?){_CURRENCY}{_GAP}", r"\1")
     digits = pc.replace_substring_regex(digits, f"{_GAP}(?:{_CURRENCY}|%)$", "")
+    digits = pc.replace_substring_regex(digits, "^-$", "0")  # and an accountant's $ -
     no_units = pa.repeat("", len(fields))
     return pc.replace_with_mask(fields, where, digits), pc.replace_with_mask(no_units, where, units)
 
@@ -97,7 +104,7 @@ def respell(digits: pa.Array, decimal: str) -> pa.Array:
     if not readable.all():
         in_groups = matches(digits, grouped(decimal))
         bare = pc.replace_substring_regex(
-            digits.filter(in_groups), f"[{OTHER_MARK[decimal]}{_GROUPERS}]", ""
+            digits.filter(in_groups), f"[{_group_marks(decimal)}]", ""
         )
         digits = pc.replace_with_mask(digits, pa.array(in_groups), bare)
         digits = pc.if_else(pa.array(readable | in_groups), digits, "nan")

@@ -35,12 +35,14 @@ def survey(
     readable = {mark: matches(digits, f"{plain(mark)}|{grouped(mark)}") for mark in ".,"}
     if units is not None:  # dollars and pounds are written with a decimal point
         readable[","] = readable[","] & ~(readable["."] & matches(units, "[$£]"))
+    either, has_mark = readable["."] & readable[","], finds(digits, "[.,]")
     for mark, other in OTHER_MARK.items():
-        sure = readable[mark] & ~readable[other]
+        sure = readable[mark] & ~either & has_mark
         note(("decimal mark", mark), sure)
-        if holds(digits, other):
-            note(("grouped", other), sure & mask(pc.match_substring(digits, other)))
-    either = readable["."] & readable[","]
+        if sure.any() and holds(digits, other):
+            has_other = mask(pc.match_substring(digits, other))
+            note(("grouped", other), sure & has_other)
+            note(("own mark", other), _like_decimals(digits, either & has_other, width))
     note(("either", ","), either & mask(pc.match_substring(digits, ",")))
     if (pointed := either & mask(pc.match_substring(digits, "."))).any():
         note(("either", "."), pointed)
@@ -51,6 +53,14 @@ def survey(
         note(("like thousands",), uneven & finds(digits, "0$"))
         if units is not None:
             note(("like thousands",), pointed & matches(units, "€|EUR"))
+
+
+def _like_decimals(digits: pa.Array, either: np.ndarray, width: int) -> np.ndarray:
+    """The fields of columns like 52.520, 48.137: all have three digits behind one mark, and few
+    are round. Such a column may have a decimal mark of its own."""
+    round_share = finds(digits, "00$").reshape(-1, width).mean(axis=0)
+    columns = either.reshape(-1, width).all(axis=0) & (round_share < 0.2)
+    return np.tile(columns, len(either) // width)
 
 
 def likeliest_mark(findings: dict[Topic, Finding]) -> str:
@@ -69,7 +79,9 @@ def settle_mark(report: ReadReport, file: int, sep: str | None, options: ReadOpt
     other, proofs = OTHER_MARK[mark], _times(findings, "decimal mark", mark)
     doubtful = None
     # A few stray numbers must not turn a column of decimals into thousands.
-    if _times(findings, "either", other) > 2 * proofs and ("grouped", other) not in findings:
+    outnumbered = _times(findings, "either", other) > 2 * proofs
+    has_own_mark = ("own mark", other) in findings and (other == "." or sep == ";")
+    if (outnumbered and ("grouped", other) not in findings) or has_own_mark:
         doubtful = other
     elif not proofs and ("either", ".") in findings:
         # Where the comma is the decimal mark, spreadsheets save with semicolons or tabs.
@@ -77,7 +89,7 @@ def settle_mark(report: ReadReport, file: int, sep: str | None, options: ReadOpt
         doubtful = "." if suggestive or ("like thousands",) in findings else None
     if doubtful is None:
         return mark
-    example = findings["either", doubtful]
+    example = findings.get(("own mark", doubtful)) or findings["either", doubtful]
     as_decimal, as_groups = (
         options.remedy(f"--decimal {it}") for it in (doubtful, OTHER_MARK[doubtful])
     )

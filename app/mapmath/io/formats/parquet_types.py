@@ -1,0 +1,117 @@
+"""The types in a Parquet file's footer, and how to read those that Spark lacks."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, NamedTuple
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from mapmath.errors import InputError, quoted
+from mapmath.io.listing import InputFile
+
+if TYPE_CHECKING:
+    from pyspark.sql.types import StructType
+
+_UUID = "regexp_replace(lower(hex({})), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-')"
+_MICROSECONDS = {"ms": "bigint({}) * 1000", "us": "{}", "ns": "{} div 1000"}
+
+
+class Mend(NamedTuple):
+    """How to read a type that Spark lacks."""
+
+    stored: pa.DataType  # what Spark is told that it is
+    cast: str = "{}"  # SQL that makes the values of that
+
+
+def mend(type: pa.DataType) -> Mend | None:
+    if pa.types.is_timestamp(type) and type.unit == "ns":  # as pandas writes them
+        zoned = "timestamp_micros({} div 1000)"
+        return Mend(pa.int64(), zoned if type.tz else f"cast({zoned} as timestamp_ntz)")
+    if pa.types.is_time(type):
+        moment = f"timestamp_micros({_MICROSECONDS[type.unit]})"
+        stored = pa.int32() if type.unit == "ms" else pa.int64()
+        return Mend(stored, f"replace(date_format({moment}, 'HH:mm:ss.SSSSSS'), '.000000', '')")
+    if getattr(type, "extension_name", None) == "arrow.uuid":
+        return Mend(pa.binary(), _UUID)
+    if is_half(type):
+        return Mend(pa.binary() if type == pa.float16() else pa.list_(pa.binary()))
+    return None
+
+
+def is_half(type: pa.DataType) -> bool:
+    return getattr(type, "value_type", type) == pa.float16()
+
+
+def read_schema(file: InputFile) -> pa.Schema:
+    """The types as Parquet stores them, from the file's footer."""
+    ending = file.readable.read_at(max(file.size - 8, 0), 8)
+    length = int.from_bytes(ending[:4], "little") + 8
+    try:
+        footer = (
+            file.readable.read_at(max(file.size - length, 0), length) if b"PAR" in ending else b""
+        )
+        metadata = pq.read_metadata(pa.BufferReader(b"PAR1" + footer))
+    except (pa.ArrowException, OSError):
+        raise InputError(
+            f"Spark cannot read {file.path} as one Parquet table: it is cut short or damaged."
+        ) from None
+    for i in range(metadata.num_columns if metadata.num_row_groups else 0):
+        column = metadata.row_group(0).column(i)
+        if column.compression in ("BROTLI", "LZO"):
+            raise InputError(
+                f"{file.path}: column {quoted(column.path_in_schema)} is compressed with "
+                f"{column.compression}, which Spark lacks. Write the file with snappy or zstd."
+            )
+    schema = metadata.schema.to_arrow_schema()
+    for i in range(metadata.num_columns):
+        column, at = (
+            metadata.schema.column(i),
+            schema.get_field_index(metadata.schema.column(i).path),
+        )
+        if at >= 0 and column.logical_type.type == "UUID":
+            schema = schema.set(at, schema.field(at).with_type(pa.uuid()))
+        if at >= 0 and column.physical_type == "INT96":  # Spark's own timestamps
+            schema = schema.set(at, schema.field(at).with_type(pa.timestamp("us", "UTC")))
+    return schema
+
+
+def _as_spark_reads(type: pa.DataType) -> pa.DataType:
+    if pa.types.is_unsigned_integer(type):
+        return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(
+            type.bit_width, pa.decimal128(20)
+        )
+    if pa.types.is_dictionary(type):
+        return _as_spark_reads(type.value_type)
+    if hasattr(type, "value_field"):  # any kind of list
+        return pa.list_(_as_spark_reads(type.value_type))
+    if pa.types.is_duration(type):
+        return pa.int64()
+    same = {pa.large_string(): pa.string(), pa.large_binary(): pa.binary(), pa.null(): pa.int32()}
+    return next((ours for theirs, ours in same.items() if type == theirs), type)
+
+
+def spark_schema(schema: pa.Schema, file: InputFile) -> StructType:
+    """The file's columns, with those that Spark lacks as what they are stored as."""
+    from pyspark.sql.pandas.types import from_arrow_type
+    from pyspark.sql.types import StructType
+
+    fields = StructType()
+    for field in schema:
+        stored = how.stored if (how := mend(field.type)) else _as_spark_reads(field.type)
+        try:
+            fields.add(field.name, from_arrow_type(stored, prefer_timestamp_ntz=True))
+        except TypeError:
+            raise InputError(
+                f"{file.path}: column {quoted(field.name)} is {field.type}, which Spark cannot "
+                "read. Write the file without it, or with that column as text."
+            ) from None
+    return fields
+
+
+def times_as_integers(schema: pa.Schema) -> set[str]:
+    """The columns of times, durations and periods, which Spark may take for whole numbers."""
+    described = (schema.pandas_metadata or {}).get("columns", [])
+    periods = {it["field_name"] for it in described if it["numpy_type"].startswith("period")}
+    elements = {field.name: getattr(field.type, "value_type", field.type) for field in schema}
+    return periods | {name for name, type in elements.items() if pa.types.is_temporal(type)}

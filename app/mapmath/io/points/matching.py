@@ -1,0 +1,59 @@
+"""Finds a model's features in the table that it is to label."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from mapmath.errors import InputError, listing
+from mapmath.io.table.base import Table
+from mapmath.io.table.features import (
+    FeatureChoice,
+    Features,
+    choose_features,
+    features_at,
+    is_identifier,
+)
+
+
+def match_features(table: Table, model: dict[str, Any]) -> Features:
+    """The features in a model's summary: by name where both have names, else by position."""
+    table.expect(model)
+    names, weight, at = model["features"], model["weight"], model["positions"]
+    if _goes_by_name(table, model):
+        chosen = [table.find(name, "The model's features") for name in names]
+        weighted = table.find(weight, "weight") if weight and table.has(weight) else None
+        features = features_at(table, chosen, weighted)
+    elif _has_same_layout(table, model):
+        features = features_at(table, at["features"], at["weight"])
+    else:
+        features = choose_features(table, FeatureChoice())
+    if features.dimensions != model["dimensions"]:
+        used = listing([table.columns[i].name for i in features.columns])
+        raise InputError(
+            f"The model has {model['dimensions']} features ({listing(names)}), and {table} has "
+            f"{features.dimensions} ({used})."
+        )
+    return features
+
+
+def _has_vectors(table: Table) -> bool:
+    return any(column.kind == "vector" for column in table.columns)
+
+
+def _goes_by_name(table: Table, model: dict[str, Any]) -> bool:
+    """One vector may stand for another. One from Python may also be columns, assembled."""
+    if not (table.named and table.carries_columns and model["named"]):
+        return False
+    has_stand_in = model["vector"] and (_has_vectors(table) or "input" not in model)
+    return table.has(model["features"][0]) or not has_stand_in
+
+
+def _has_same_layout(table: Table, model: dict[str, Any]) -> bool:
+    width = sum(column.role != "earlier label" for column in table.columns)
+    if (
+        model["vector"]
+        or _has_vectors(table)
+        or width != len(model["features"] + model["left_out"])
+    ):
+        return False
+    return not any(is_identifier(table.columns[i]) for i in model["positions"]["features"])
