@@ -48,9 +48,3 @@ def test_computing_in_the_jvm_runs_the_map_side_once(spark):
     internals.compute_in_jvm(kept := internals.shuffle_unbuffered(addressed, 1))
     assert calls.value == 1
     assert (kept.collect(), calls.value) == ([7], 1)
-
-
-def test_a_binary_frame_has_the_very_bytes(spark):
-    records = spark.sparkContext.parallelize([b"", bytes(range(256))], 1).map(memoryview)
-    frame = internals.binary_frame(spark, records)
-    assert [bytes(row.value) for row in frame.collect()] == [b"", bytes(range(256))]

@@ -23,7 +23,7 @@ def examples(*commands: str) -> str:
 
 
 def names(text: str | None) -> tuple[str, ...]:
-    """A,B. A name with a comma in it goes in double quotes."""
+    """Split A,B into names. A name with a comma in it goes in double quotes."""
     return (*next(csv.reader([text], skipinitialspace=True)),) if text else ()
 
 

@@ -70,7 +70,7 @@ class Common:
 
 @contextmanager
 def exit_status(common: Common) -> Iterator[None]:
-    """0 done; 2 the arguments or the data are at fault; 130 interrupted; 1 anything else."""
+    """Exit with 2 for a fault in the arguments or data, 130 if interrupted, and else 1."""
     for stream in sys.stdout, sys.stderr:  # a name that the terminal cannot show is no error
         getattr(stream, "reconfigure", dict)(errors="backslashreplace")
     interrupts: list[int] = []
@@ -107,7 +107,7 @@ def exit_status(common: Common) -> Iterator[None]:
 def session(
     common: Common, name: str, *needed_later: str
 ) -> Iterator[tuple[SparkSession, Terminal]]:
-    """The modules `needed_later` are imported while the JVM starts."""
+    """Start Spark and the progress display. `needed_later` is imported while the JVM starts."""
     import pyspark.sql  # noqa: F401  (two threads must not import its circular modules at once)
 
     modules = "pandas", *needed_later  # mapInArrow asks for pandas

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def printable(text: str) -> str:
-    """Users' text, with no control character left to steer the terminal."""
+    """The text with its control characters spelled out, so that none steers the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

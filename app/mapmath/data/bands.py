@@ -101,7 +101,7 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
 
 
 def _stacked(tiles: Sequence[Tile]) -> Tile | None:
-    """The merge with no sort, where each tile has a range of rows to itself."""
+    """The tiles one above another, if each has its own range of rows; else None. It needs no sort."""
     if not all(tile.data.size for tile in tiles):
         return None
     tiles = sorted(tiles, key=lambda tile: tile.rows[0])

@@ -97,7 +97,7 @@ class Axis:
             )
 
     def keys(self) -> np.ndarray:
-        """Every key, on the driver: for callers that have checked `size`."""
+        """Every key of the axis, collected on the driver. The caller checks `size` first."""
         if self.names is None:
             return np.arange(self.first, self.first + self.size)
         return union_keys(self.names.collect() or [NO_KEYS])[0]
@@ -164,7 +164,7 @@ class TiledMatrix:
         )
 
     def shifted(self, rows: int, cols: int) -> TiledMatrix:
-        """With those amounts added to the keys."""
+        """The matrix with those amounts added to its row and column keys."""
         if rows == cols == 0:
             return self
 
@@ -185,12 +185,12 @@ class TiledMatrix:
 
 
 def tile_bytes(resources: Resources) -> int:
-    """The size at which tiles are cached and strips of a product are made."""
+    """The size in bytes at which tiles are cached and strips of a product are made."""
     return min(32 << 20, resources.task_memory // 32)
 
 
 def band_count(nbytes: float, resources: Resources) -> int:
-    """Enough bands for tiles of the usual size, and as many for each core if there is the work."""
+    """How many bands to cut `nbytes` into: of the usual tile size, and evenly among the cores."""
     least = math.ceil(nbytes / tile_bytes(resources))
     even = math.ceil(least / resources.cores) * resources.cores
     return max(least, min(even, int(nbytes) >> 20), 1)
@@ -212,7 +212,7 @@ def repartition_by_range(
 
 
 def distinct_keys(tiles: RDD[Tile], side: str, bounds: Bounds) -> RDD[np.ndarray]:
-    """The keys of `side`, rows or cols, once each."""
+    """The distinct keys along `side`, "rows" or "cols": a sorted array for each band."""
 
     def pieces(tile: Tile) -> Iterator[tuple[int, np.ndarray]]:
         keys = getattr(tile, side)

@@ -36,6 +36,7 @@ class AxisStats:
 
     @classmethod
     def of(cls, keys: np.ndarray, counts: np.ndarray) -> AxisStats:
+        """The statistics of sorted keys that each have `counts` entries."""
         keys, counts = keys[counts > 0], counts[counts > 0]
         bits = hashes(keys)
         signed = np.where(bits & np.uint64(_BUCKETS), counts, -counts)
@@ -71,7 +72,7 @@ class AxisStats:
         return estimate if self.is_text else min(estimate, self.high - self.low + 1)
 
     def bounds(self, bands: int) -> Bounds:
-        """At most that many bands, with about as many entries each."""
+        """Keys that cut the axis into at most that many bands, of about equal entries."""
         return self.keys[even_cuts(self.counts, bands)]
 
 
@@ -86,6 +87,8 @@ def _thinned(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarr
 
 @dataclass(frozen=True)
 class MatrixStats:
+    """The size, spread and type of a matrix's entries. Those of two tiles add up."""
+
     rows: AxisStats
     cols: AxisStats
     entries: int = 0
@@ -104,6 +107,7 @@ class MatrixStats:
 
     @classmethod
     def of(cls, tile: Tile) -> MatrixStats:
+        """The statistics of one tile."""
         data, integer, size = tile.data, tile.data.dtype.kind == "i", tile.nbytes
         largest = magnitude(data)
         whole = integer or (largest <= 2**53 and _is_whole(data.ravel("K")))

@@ -122,13 +122,14 @@ class Tile:
         return np.bincount(self.values.indices, minlength=len(self.cols))
 
     def with_data(self, data: np.ndarray) -> Tile:
-        """The same cells with other values."""
+        """A tile of the same cells, with other values."""
         if self.is_dense:
             return replace(self, values=data)
         parts = data, self.values.indices, self.values.indptr
         return replace(self, values=sp.csr_array(parts, shape=self.values.shape))
 
     def with_text_keys(self, rows: bool, cols: bool) -> Tile:
+        """The tile with the keys of those axes as strings, and so in the order of strings."""
         (row_keys, row_at), (col_keys, col_at) = (
             factorize(as_text(keys) if text else keys)
             for keys, text in ((self.rows, rows), (self.cols, cols))

@@ -105,7 +105,7 @@ def _hidden_below(entry: Entry, base: Path) -> bool:
 
 
 def _refuse_unlisted(present: Iterable[str], listed: list[Entry]) -> None:
-    """Hadoop's listing of a local folder leaves out, in silence, what Java cannot open."""
+    """Raise for a local file that Hadoop's listing has left out because Java cannot open it."""
     known = {str(entry.path) for entry in listed}
     for path in sorted(set(present) - known):
         if not os.path.exists(path) and not os.path.basename(path).startswith("."):
@@ -212,7 +212,7 @@ def _partition(file: Path, base: Path) -> dict[str, str]:
 
 
 def _readable(file: Path, scratch: Callable[[], Path] | None) -> Path:
-    """Spark's readers find no rows in a file with a hidden name, and fail on a colon."""
+    """The file, or a copy of it if Spark's readers would skip its name or fail on it."""
     if not re.search(r"^[_.]|:|\._COPYING_$", file.name):
         return file
     if scratch is None:

@@ -134,7 +134,7 @@ class Output:
         self._old.delete()
 
     def _claim(self, overwrite: bool) -> None:
-        """Claim first and look for others second, so that two runs cannot both go on."""
+        """Take the folder for this run. Claiming before looking keeps two runs from both going on."""
         try:
             self._claimed.enter_context(claim.held(self._run / "claim"))
         except Exception as error:

@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from mapmath.io.listing import natural
 from mapmath.io.output import Output
-from mapmath.spark import internals
 from mapmath.spark.paths import Path
 from mapmath.spark.scoped import private_session
 
@@ -61,7 +60,8 @@ def write_files(spark: SparkSession, files: RDD[memoryview], output: Output) -> 
     own, and the "1" of Parquet's closing "PAR1" as the line's end.
     """
     folder = output.scratch()
-    lines = internals.binary_frame(spark, files.map(lambda file: file[:-1]))
+    records = files.map(lambda file: (bytes(file[:-1]),))
+    lines = spark.createDataFrame(records, "value binary", verifySchema=False)
     writer = lines.selectExpr("string(value)").write.options(
         maxRecordsPerFile=1, **folder.writer_options()
     )

@@ -42,6 +42,7 @@ class CheckpointFolder(Checkpoints):
                 path.delete()
 
     def load(self, k: int) -> LoopState | None:
+        """The latest whole checkpoint for this k, if there is one."""
         for path in reversed(self._files.get(k, [])):
             try:
                 saved = np.load(io.BytesIO(path.read()))

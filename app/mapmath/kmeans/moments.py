@@ -24,6 +24,7 @@ class Moments(NamedTuple):
 
 
 def moments(points: Points, space: Space) -> Moments:
+    """Each feature's weighted mean and spread in that space."""
     nothing = Moments(0.0, np.zeros(points.dimensions), np.zeros(points.dimensions))
 
     def mapper(blocks: Iterable[Block]) -> Moments:

@@ -24,6 +24,7 @@ class Space:
 
     @classmethod
     def standardized(cls, mean: np.ndarray, std: np.ndarray, cosine: bool) -> Space:
+        """The space of z-scores for that mean and standard deviation. A constant stays as it is."""
         # The last bits of a sum depend on the partitioning; with them gone, the space does not.
         fraction, exponent = np.frexp(np.where(std > 0, std, 1.0))
         grain = np.ldexp(1.0, exponent - 36)

@@ -68,6 +68,7 @@ class Evaluation:
         return Product(self._job, self._operand(node.left), self._operand(node.right), options)
 
     def evaluate(self, node: Node) -> Evaluated:
+        """The node's value. Products below it run now, and the last one when its tiles are used."""
         if isinstance(node, Leaf):
             return Evaluated(node.matrix, None)
         if isinstance(node, Transposed):

@@ -16,6 +16,7 @@ NORMALIZE = option("--normalize", "normalize=True")
 
 
 def with_unit_rows(matrix: TiledMatrix, resources: Resources) -> TiledMatrix:
+    """The matrix with each row scaled to length 1. Rows that lie in several tiles are shuffled."""
     stats, tiles = matrix.stats, matrix.tiles
     if stats.entries and not matrix.whole_rows:
         longest = int(stats.nbytes * stats.rows.counts.max() / stats.entries)

@@ -40,6 +40,7 @@ class MatmulCommand:
 
 
 def run_matmul(spark: SparkSession, command: MatmulCommand, progress: Progress) -> dict[str, Any]:
+    """Run the command. Returns the summary that it wrote."""
     with file_job(spark, command.files, command.left.path, command.right.path) as job:
         operands, product, writing = _plan(job, command, progress)
         with progress.phase("multiply", "Multiplying into {:,} × {:,}".format(*product.shape)):

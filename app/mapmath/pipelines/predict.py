@@ -32,6 +32,7 @@ class PredictCommand:
 
 
 def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress) -> dict[str, Any]:
+    """Run the command. Returns the summary that it wrote."""
     files = command.files
     with file_job(spark, files, command.model, command.input) as job:
         with progress.phase("read", f"Reading {command.input}"):

@@ -91,7 +91,7 @@ def _mean_cosines(
     points: np.ndarray,
     labels: np.ndarray,
 ) -> np.ndarray:
-    """What shrinks each unit centre to the mean of its rows, which lies inside the sphere.
+    """For each unit centre, the mean cosine of its rows: the factor that gives their mean.
 
     Left at length 1, centres would all seem to stand out in whatever direction the rows share.
     """

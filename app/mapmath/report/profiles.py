@@ -79,7 +79,7 @@ def _moments(summary: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _snapped(value: float, std: float) -> float:
-    """The mean of centred data should read 0, not 3.1e−17."""
+    """The values with rounding noise set to 0, so that a mean reads 0 and not 3.1e−17."""
     return float(value) if abs(value) > 1e-12 * std else 0.0
 
 

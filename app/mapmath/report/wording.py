@@ -52,7 +52,7 @@ def signed(value: float) -> str:
 
 
 def percent(share: float) -> str:
-    """Never round a part to nothing or to the whole."""
+    """A share as a percentage, which never rounds a part to 0% or to 100%."""
     if 0 < share < 0.001:
         return "<0.1%"
     if 0.999 < share < 1 - 1e-12:

@@ -32,9 +32,9 @@ class Partition(Generic[T]):
         return map(self._files.load, self._handles)
 
     def load_state(self) -> Any:
-        """What some earlier task saved for these very records, or None.
+        """The state that some earlier task saved for these records, or None.
 
-        After a retry that need not be the last pass, so a state must say itself what it holds for.
+        After a retry it need not be from the last pass, so it must itself say what it is for.
         """
         with suppress(FileNotFoundError):
             return self._state and self._files.load(self._state)
@@ -140,6 +140,7 @@ class BlockCache(Generic[T]):
                 self._build(self._source)
 
     def close(self) -> None:
+        """Release the cached handles, and delete the files."""
         if self._records is not None:
             self._records.unpersist(blocking=True)
             self._records = None

@@ -34,7 +34,7 @@ _ALIGN = 64
 
 
 def _folder() -> Path:
-    """Spark empties this folder when the executor ends; it does not empty the temporary one."""
+    """The executor's local folder. Spark empties it when the executor ends, unlike /tmp."""
     return Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0])
 
 
@@ -50,6 +50,7 @@ class BlockFiles:
         return cls(on_disk=not is_encrypted(sc))
 
     def save(self, record: Any) -> Handle:
+        """Store a record, and return its handle."""
         if not self.on_disk:
             return pickle.dumps(record, protocol=5)
         buffers: list[pickle.PickleBuffer] = []

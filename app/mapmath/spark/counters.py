@@ -34,6 +34,7 @@ class Counters:
         self._watched = 0
 
     def watch(self, rdd: RDD[T], count: Callable[[T], Mapping[str, int]]) -> RDD[T]:
+        """The same RDD. Computing it adds each record's `count` to the totals."""
         self._watched += 1
         by_task, watch = self._by_task, self._watched
 

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import SparkSession
 
 T = TypeVar("T")
 
@@ -89,7 +89,9 @@ def shuffle_unbuffered(addressed: RDD[tuple[int, T]], partitions: int) -> RDD[T]
             yield pickle.dumps(value, protocol=5)
 
     java = jvm(addressed.context)
-    pairs = java.PairwiseRDD(_unpickled(addressed.mapPartitions(frames))).asJavaPairRDD()
+    framed: Any = addressed.mapPartitions(frames)
+    framed._bypass_serializer = True  # the frames are bytes already
+    pairs = java.PairwiseRDD(framed._jrdd.rdd()).asJavaPairRDD()
     moved = pairs.partitionBy(java.PythonPartitioner(partitions, id(frames)))
     return RDD(java.PythonRDD.valueOfPair(moved), addressed.context, CPickleSerializer())
 
@@ -97,21 +99,6 @@ def shuffle_unbuffered(addressed: RDD[tuple[int, T]], partitions: int) -> RDD[T]
 def compute_in_jvm(rdd: RDD[Any]) -> None:
     """Run the RDD's stages, without sending its records to Python as `count` would."""
     rdd._jrdd.count()
-
-
-def binary_frame(spark: SparkSession, records: RDD[Any]) -> DataFrame:
-    """A DataFrame with one binary column, `value`, of records that are bytes or memoryviews."""
-    from pyspark.sql import DataFrame
-
-    binary = jvm(spark.sparkContext).org.apache.spark.sql.Encoders.BINARY()
-    dataset = spark._jsparkSession.createDataset(_unpickled(records.map(lambda it: it)), binary)
-    return DataFrame(dataset.toDF(), spark)
-
-
-def _unpickled(records: Any) -> Any:
-    """The Scala RDD of the records' own bytes. Pickling would copy each twice more."""
-    records._bypass_serializer = True
-    return records._jrdd.rdd()
 
 
 # Starting and stopping, for the command line alone

@@ -50,6 +50,7 @@ def core_count(sc: SparkContext) -> int:
 
 
 def resources(spark: SparkSession) -> Resources:
+    """The cores and memory that a job can count on, from the configuration."""
     sc = spark.sparkContext
     conf = sc.getConf()
     cores = core_count(sc)

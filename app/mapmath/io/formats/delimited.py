@@ -95,7 +95,7 @@ def _hadoop_syntax(lines: list[str], options: OperandOptions) -> Syntax | None:
 
 
 def _own_result(job: Job, preview: Preview) -> DelimitedTable:
-    """A result of ours. Its summary says how it is written, so no option or guess applies."""
+    """A stored product as a table. Its summary says how it is written, so nothing is guessed."""
     summary = preview.source.summary
     options = replace(preview.options, decimal=".", encoding="utf-8", skip=None, quotes="csv")
     value = Column("value", "integer" if summary["dtype"] == "int64" else "float")

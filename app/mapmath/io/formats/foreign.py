@@ -40,7 +40,7 @@ def _refusal(preview: Preview) -> str | None:
 
 
 def _arff(preview: Preview) -> str:
-    """The remedy names the numeric attributes, since the names go with the lines that it drops."""
+    """The refusal of an ARFF file. Its remedy gives the numeric attributes by position."""
     lines = [line.strip() for line in preview.head.lines]
     data = next((n for n, line in enumerate(lines, 1) if line.lower().startswith("@data")), None)
     if data is None or any(line.startswith("{") for line in lines[data:]):

@@ -130,7 +130,7 @@ def _columns(strip: np.ndarray, columns: Sequence[int]) -> np.ndarray:
 
 
 def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
-    """The array passes through the driver, so it has a limit."""
+    """The array as an operand. It passes through the driver, so its size has a limit."""
     source = preview.source
     options.refuse_choices(source, "npy")
     if len(source.files) > 1:

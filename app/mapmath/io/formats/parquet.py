@@ -124,7 +124,7 @@ def _with_range_index(part: Part, schema: pa.Schema) -> Part:
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:
-    """Arrow encodes whole files several times faster than Spark would, and Spark stores them."""
+    """Write the matrix as Parquet. Arrow encodes the files, over twice as fast as Spark would."""
     as_vectors = options.vectors and matrix.full and matrix.cols.names is None
     as_vectors &= options.keep_zeros or matrix.cols.extent is not None
     if as_vectors and not matrix.whole_rows:

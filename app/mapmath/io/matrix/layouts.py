@@ -38,7 +38,7 @@ class CellLayout:
 
 
 def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
-    """None means dense rows. A table that could be either is a question."""
+    """Which columns hold the cells, or None for dense rows. If it could be either, a question."""
     summary = table.source.summary if table.source else {}
     if options.columns:
         return _chosen(table, options)

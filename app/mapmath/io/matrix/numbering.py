@@ -76,7 +76,7 @@ def _is_numbered(stats: AxisStats) -> bool:
 def number_axes(
     tiles: RDD[Tile], stats: MatrixStats, declared: DeclaredShape, keyed: bool, vector: int
 ) -> tuple[Axis, Axis]:
-    """`vector` is the number of columns, if the rows are vectors."""
+    """The two axes of a cell list. `vector` is the number of columns, if rows are vectors."""
     listed = [stats.rows] if vector else [stats.rows, stats.cols]
     base = (
         min(declared.bases_shown(listed), default=None) if declared.base is None else declared.base

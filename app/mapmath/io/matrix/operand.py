@@ -123,7 +123,7 @@ class Pieces:
     reader: Reader
 
     def placed(self) -> RDD[tuple[int, Any]]:
-        """Each content, after the number of good rows that come before it."""
+        """For each chunk, the number of good rows before it in the input, and its content."""
         first_row, verifier = self.report.first_row, self.report.verifier()
 
         def place(pieces: Iterable[Piece]) -> Iterator[tuple[int, Any]]:

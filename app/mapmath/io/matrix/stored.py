@@ -66,7 +66,7 @@ def stored_axes(summary: dict[str, Any]) -> tuple[Axis, Axis]:
 
 
 def empty_result(job: Job, source: Input) -> Operand:
-    """A result with no entries. Of an axis of names, none is left."""
+    """A stored result that has no entries, as an operand. An axis of names is then empty."""
     rows, cols = (
         Axis("key", 0, text=axis.text) if axis.kind == "name" else axis
         for axis in stored_axes(source.summary)
@@ -79,7 +79,7 @@ def empty_result(job: Job, source: Input) -> Operand:
 
 
 def check_whole(source: Input, matrix: TiledMatrix, options: OperandOptions) -> None:
-    """Refuse a result that has lost entries. This serves summaries that give no file sizes."""
+    """Refuse a result that has lost entries, where its summary is too old to give file sizes."""
     summary = source.summary
     if (
         not summary

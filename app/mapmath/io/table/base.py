@@ -40,7 +40,7 @@ class Reader:
     decode: Decode
 
     def numbered(self) -> Reader:
-        """The same pass, with `before` set in each chunk."""
+        """The same pass, with each chunk told how many rows of its split came before it."""
         decode = self.decode
 
         def number(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:

@@ -112,6 +112,7 @@ def why_left_out(column: Column) -> str | None:
 
 
 def choose_features(table: Table, choice: FeatureChoice) -> Features:
+    """The features that the user named, or else the default ones. If in doubt, a question."""
     weight = None if choice.weight is None else table.find(choice.weight, "--weight")
     ignored = set(table.find_all(choice.ignore, choice.leave_out()))
     reasons = {i: why for i, column in enumerate(table.columns) if (why := why_left_out(column))}
@@ -194,6 +195,7 @@ def features_at(
     reasons: dict[int, str] | None = None,
     choice: FeatureChoice | None = None,
 ) -> Features:
+    """The features at those positions. `reasons` says why other columns are left out."""
     if not chosen:
         why = {why_left_out(column) or "not chosen" for column in table.columns}
         raise InputError(

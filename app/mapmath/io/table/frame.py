@@ -110,7 +110,7 @@ class FrameTable(Table):
         return VectorShape(size, sum(counts) // len(counts))
 
     def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
-        """These columns are declared as strings, so only their first rows are looked at."""
+        """A report on the first rows alone, as these columns are declared to be strings."""
         cut = (f"substring(c{column}, 1, 65536)" for column in columns)
         head = self._frame.selectExpr(*cut).take(_HEAD_ROWS) if columns else []
         rows = Rows((0, 0), 0, len(head))

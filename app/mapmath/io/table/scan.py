@@ -76,6 +76,7 @@ def scan(
 
 
 def _build_records(reader: Reader, build: Build, files: BlockFiles) -> RDD[Handle]:
+    """An RDD that decodes each chunk, builds its record, and stores that on the executor."""
     decode = reader.decode
 
     def records(batches: Iterable[pa.RecordBatch]) -> Iterator[Any]:

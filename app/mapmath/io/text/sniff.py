@@ -28,7 +28,7 @@ class Sniffed:
 
 
 def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sniffed:
-    """`syntax` is for a caller that knows it better than the options do."""
+    """The table's dialect and columns. A caller that knows the `syntax` may give it."""
     lines = _near_the_top(head.lines)
     if stated := re.match(SEP_LINE, lines[0]):
         lines[0], options = "", replace(options, sep=options.sep or stated[1])

@@ -50,7 +50,7 @@ class DelimitedTable(LineTable):
         return lambda chunks: decode(join(chunks))
 
     def settle(self, report: ReadReport) -> bool:
-        """Quotes come first: until they are right, the fields are not."""
+        """As `Table.settle`. Quotes are settled first, since the fields depend on them."""
         dialect = self.dialect
         if ("line break",) in report.findings and not dialect.spans_lines:
             self.dialect = replace(dialect, spans_lines=True)
@@ -74,7 +74,7 @@ class DelimitedTable(LineTable):
             )
 
     def _ask_about_size_line(self, report: ReadReport) -> None:
-        """A first row may count the others: as `rows 2` does, or Matrix Market's `m n entries`."""
+        """Ask if the first row could count the others, as `rows 2` or `m n entries` does."""
         stated = self.named or self.options.header is not None or self.options.skip is not None
         first, others = "".join(self.head.content[:1]), report.rows - 1
         sizes = rf"{others}\s+2" if self.dialect.width == 2 else rf"[0-9]+\s+[0-9]+\s+{others}"
@@ -88,7 +88,7 @@ class DelimitedTable(LineTable):
             )
 
     def question_about(self, fault: BadRow, report: ReadReport) -> InputError | None:
-        """Lines at the top of every file that are unlike the rows are more likely a preamble."""
+        """Ask about a preamble or a longer header, if the bad row is at the top of every file."""
         line, syntax = report.locate(fault)[1], self.dialect.syntax
         only_a_name = not any(syntax.fields([fault.text or ""])[0][1:]) and self.dialect.width > 2
         if self.named and not self.names[0] and line <= self.top + 3 and only_a_name:

@@ -13,6 +13,7 @@ from mapmath.kmeans.seeding.plusplus import weighted_choice
 
 
 def errors(sample: Block, state: Assignment) -> np.ndarray:
+    """Each point's weighted squared distance to its centre."""
     return sample.weights * squared_distances(sample.values, state.centers, state.labels[0])
 
 

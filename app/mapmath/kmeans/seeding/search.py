@@ -41,7 +41,7 @@ def _seconds_a_point(k: int, d: int) -> float:
 
 
 def sample_size(k: int, d: int) -> int:
-    """What one pass can cover in 15 ms, but enough for k centres, and at most 256 MB."""
+    """How many rows to sample: what a 15 ms pass covers, enough for k, and at most 256 MB."""
     affordable = min(int(0.015 / _seconds_a_point(k, d)), 150_000)
     return max(min(max(affordable, 20 * k, 10_000), (1 << 25) // d), k)
 
@@ -68,6 +68,7 @@ def _inertia(assignment: Assignment) -> float:
 
 
 def _better(old: Assignment, new: Assignment, gain: float) -> Assignment:
+    """`new` if it lowers the inertia by more than the share `gain`, else `old`."""
     return new if _inertia(new) < _inertia(old) * (1 - gain) else old
 
 
@@ -86,6 +87,7 @@ class _Searcher:
         return self.lloyd(plus_plus(self.sample, self.k, self.rng, trials))
 
     def breathe(self, best: Assignment) -> Assignment:
+        """Add and drop centres in turn, until that stops gaining or the budget is spent."""
         k, (least, passes, most) = self.k, _ONE_SEARCH
         depth = min(max(5, k // 16), k, len(self.sample) - k)
         limit = self.spent + min(max(least, passes * self.one_pass), most)
@@ -110,7 +112,7 @@ class _Searcher:
         return best
 
     def shake(self, best: Assignment, budget: float) -> Assignment:
-        """A short trial first. If that lands where it began, the clusters are clear."""
+        """Try `cool` briefly, and at length if that changes the inertia. Returns the best outcome."""
         trial, before = _TRIAL, self.spent
         most = max(80, 2400 // best.centers.shape[1])  # in few dimensions, order spreads slowly
         if self.k == 1 or 5 * trial * self.one_pass > budget or sp.issparse(self.sample.values):
@@ -122,6 +124,7 @@ class _Searcher:
         return _better(best, shaken, 1e-9)
 
     def cool(self, state: Assignment, steps: int) -> Assignment:
+        """Lloyd iterations with noise on the centres, which falls to 0 over `steps`."""
         centers, d = state.centers, state.centers.shape[1]
         for step in range(steps):
             sums = state.sums

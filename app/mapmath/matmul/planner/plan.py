@@ -54,6 +54,7 @@ class Plan:
 
 
 def choose_plan(problem: Problem, resources: Resources, strategy: str = "auto") -> Plan:
+    """The plan of that strategy that should end soonest. Raises LimitError if none fits."""
     if strategy == "cells":
         return _cells(problem, resources)
     sides = () if strategy == "grid" else ("right", "left")
@@ -73,6 +74,7 @@ def _ladder(most: int, cores: int) -> list[int]:
 
 
 def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
+    """A plan for each grid that is worth trying."""
     left, right, cores = problem.left, problem.right, resources.cores
     tiles = (left.nbytes + right.nbytes + problem.result_bytes) // tile_bytes(resources)
     most = min(8 * cores + 64 * tiles, _MOST_TASKS)
@@ -97,7 +99,7 @@ def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
 
 
 def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[Plan]:
-    """The left operand is broadcast as the right one of the transposed product."""
+    """The plans that broadcast `side`. LEFT is planned as RIGHT of the transposed product."""
     turned = problem if side == "right" else problem.T
     streamed, sent = turned.left, turned.right
     held = sent.factor_bytes * turned.right_digits

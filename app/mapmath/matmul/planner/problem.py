@@ -16,7 +16,7 @@ from mapmath.spark.resources import Resources
 
 @dataclass(frozen=True)
 class OperandSize:
-    """An operand. Its rows and columns are counted only where they have entries."""
+    """An operand's sizes. Its rows and columns are counted only where they have entries."""
 
     rows: int
     cols: int
@@ -78,7 +78,7 @@ class OperandSize:
 
     @property
     def factor_bytes(self) -> int:
-        """As the kernel holds it."""
+        """The operand's bytes as the kernel holds it, which may be dense."""
         return max(self.nbytes, 8 * self.rows * self.cols if self.by_blas else 0)
 
     @property
@@ -86,7 +86,7 @@ class OperandSize:
         return self.factor_bytes / max(self.nbytes, 1)
 
     def block_bytes(self, row_share: float, col_share: float) -> float:
-        """A sparse matrix may have all of a band in one block, as a diagonal one does."""
+        """The bytes of a block with those shares of the rows and columns, at worst."""
         if not self.dense:
             return self.nbytes * min(row_share, col_share)
         keys = 8 * (self.rows * row_share + self.cols * col_share)
@@ -95,6 +95,8 @@ class OperandSize:
 
 @dataclass(frozen=True)
 class Problem:
+    """The sizes of a product, and estimates of its time, bytes and entries."""
+
     left: OperandSize
     right: OperandSize
     shape: tuple[int, int]  # of the result
@@ -161,14 +163,14 @@ class Problem:
 
     @cached_property
     def _row_bytes(self) -> float:
-        """Of the result's longest row."""
+        """The bytes of the result's longest row."""
         left, right, cells = self.left, self.right, float(self.right.cols)
         if left.entries and not (left.dense or right.by_blas):
             cells = min(cells, 2 * self.terms * left.row_counts.max() / left.entries)
         return cells * self._entry_bytes
 
     def strip_bytes(self, resources: Resources, share: float = 1) -> int:
-        """A strip is at least one row of a block, which has `share` of the result's columns."""
+        """The bytes of a strip: at least one row of a block with `share` of the result's columns."""
         row = min(self._row_bytes, self.right.cols * share * self._entry_bytes)
         return int(max(row, min(tile_bytes(resources), 2 * self.result_bytes + self.left.nbytes)))
 
@@ -177,7 +179,7 @@ class Problem:
         return int(max(side.largest_tile * side.workspace for side in (self.left, self.right)))
 
     def reducer_bytes(self, band: int) -> int:
-        """A band of final sums, twice that waiting to be folded in, and room to fold."""
+        """A reducer's peak bytes: its band of sums, twice that still waiting, and room to add."""
         uneven = max(min(2 * band, self.result_bytes), self._row_bytes)
         return int(3 * uneven * (DENSE_WORKSPACE if self.left.dense else SPARSE_WORKSPACE))
 

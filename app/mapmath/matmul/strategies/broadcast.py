@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 def multiply(
     job: Job, m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: TileProduct
 ) -> RDD[PartialProduct]:
+    """M·N, with the operand that the plan names broadcast to every task."""
     if plan.side == "right":
         return _times_global(job, m, n, plan.a if plan.repartitions else None, kernel)
     transposed = _times_global(job, n.T, m.T, plan.b if plan.repartitions else None, kernel.swapped)

@@ -26,6 +26,7 @@ Term = tuple[str, Any, Any]  # side, j, value
 
 
 def multiply(job: Job, m: TiledMatrix, n: TiledMatrix, integer: bool) -> RDD[Tile]:
+    """M·N, with a shuffled record for each entry and each output cell that needs it."""
     # The output's rows and columns are the job's global variables.
     shape = job.broadcast((m.rows.keys(), n.cols.keys()))
     number = int if integer else float
