@@ -101,7 +101,7 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
 
 
 def _stacked(tiles: Sequence[Tile]) -> Tile | None:
-    """The tiles one above another, if each has its own range of rows; else None. It needs no sort."""
+    """The tiles one above another, with no sort, if each has its own range of rows."""
     if not all(tile.data.size for tile in tiles):
         return None
     tiles = sorted(tiles, key=lambda tile: tile.rows[0])

@@ -134,7 +134,7 @@ class Output:
         self._old.delete()
 
     def _claim(self, overwrite: bool) -> None:
-        """Take the folder for this run. Claiming before looking keeps two runs from both going on."""
+        """Take the folder. To claim before looking for others keeps two runs from both going on."""
         try:
             self._claimed.enter_context(claim.held(self._run / "claim"))
         except Exception as error:

@@ -112,7 +112,7 @@ class _Searcher:
         return best
 
     def shake(self, best: Assignment, budget: float) -> Assignment:
-        """Try `cool` briefly, and at length if that changes the inertia. Returns the best outcome."""
+        """Try `cool` briefly, and at length if that changes the inertia. Returns the best."""
         trial, before = _TRIAL, self.spent
         most = max(80, 2400 // best.centers.shape[1])  # in few dimensions, order spreads slowly
         if self.k == 1 or 5 * trial * self.one_pass > budget or sp.issparse(self.sample.values):

@@ -170,7 +170,7 @@ class Problem:
         return cells * self._entry_bytes
 
     def strip_bytes(self, resources: Resources, share: float = 1) -> int:
-        """The bytes of a strip: at least one row of a block with `share` of the result's columns."""
+        """The bytes of a strip: at least one row of a block with `share` of the columns."""
         row = min(self._row_bytes, self.right.cols * share * self._entry_bytes)
         return int(max(row, min(tile_bytes(resources), 2 * self.result_bytes + self.left.nbytes)))
 
