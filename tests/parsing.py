@@ -51,7 +51,7 @@ def read(text, tail="", columns=(), ignore=(), chunk=1000, **options):
     while True:
         decoded = [*table.parser(features.requests())(_chunks(table, raw, chunk))]
         for rows in decoded:
-            doubts.note_totals(rows, rows.values[0] if rows.values else None)
+            doubts.note_totals(rows)
         report = ReadReport(by_split(map(SplitCounts.of, decoded)), ["t"], "line")
         if not table.settle(report):
             break

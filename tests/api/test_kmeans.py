@@ -211,3 +211,18 @@ def test_invalid_rows_may_be_skipped_and_the_report_says_so(spark, tmp_path):
     assert "_rejected" not in page
     with pytest.raises(InputError, match="overwrite=True"):
         model.report(path)
+
+
+def test_an_assembled_vector_meets_columns_by_name(plain, kmeans, mapmath, write, tmp_path):
+    swapped = VectorAssembler(inputCols=["y", "x"], outputCol="features").transform(plain)
+    KMeans().fit(swapped).save(str(tmp_path / "model"))
+    done = mapmath("predict", tmp_path / "model", write("new.csv", ["x,y", "10,1"]))
+    assert done.summary["inertia"] == 0
+    loaded = KMeansModel.load(str(kmeans(["x,y", "0,1", "10,1"], "-k 2").out))
+    labels = loaded.transform(swapped.select("features")).collect()
+    assert [row.prediction for row in labels] == [0, 0, 1, 1]
+
+
+def test_most_vectors_decide_the_size_of_all(spark):
+    frame = spark.createDataFrame([([1.0],), ([1.0, 2.0],), ([3.0, 4.0],)], ["features"])
+    assert KMeans(k=1, handleInvalid="skip").fit(frame).clusterCenters()[0].tolist() == [2, 3]

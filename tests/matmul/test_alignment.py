@@ -26,6 +26,19 @@ def test_names_that_partly_overlap_are_a_question(matmul):
     assert matmul(ORDERS, others, "--align names").lines() == ["301\t3\t0"]
 
 
+def test_one_table_with_its_columns_in_two_orders(matmul, write):
+    path, options = write("t", ["a,b", "1.5,10"]), "--transpose-right --align names"
+    assert matmul(path, path, options).lines() == ["102.25"]
+    options += " --left-features a,b --right-features b,a"
+    assert matmul(path, path, options).lines() == ["102.25"]
+
+
+def test_case_counts_only_for_the_names_that_it_tells_apart(matmul):
+    assert matmul(
+        ["a,A,Bob", "1,2,3"], [",y", "bob,100", "A,10", "a,1"], "--format rows"
+    ).lines() == ["321"]
+
+
 def test_rows_meet_by_id(matmul):
     x, y = ["id,a,b,c", "10,1,0,0", "20,0,1,0", "30,0,0,1"], ["id,y", "30,300", "10,100", "20,200"]
     assert matmul(x, y, "--transpose-left").lines() == ["100", "200", "300"]
@@ -53,14 +66,42 @@ def test_a_lists_indices_meet_a_tables_ids(matmul, options):
         ),
         (
             ["day,a", "2024-01-01,1", "2024-01-02,2"],
-            ["day,y", "2024-01-02 00:00:00,10", "2024-01-01 00:00:00,1"],
+            ["day,y", "2024-01-02T00:00:00.000Z,10", "2024-01-01 00:00:00,1"],
             "",
         ),
+        (["id,user_id,a", "1,7,1", "2,8,2"], ["id,client_id,y", "1,8,10", "2,7,1"], ""),
+        (["area,user_id,a", "n,7,1", "n,8,2"], ["area,client_id,y", "n,8,10", "n,7,1"], ""),
         (["a,sku", "1,7", "2,8"], ["sku,y", "8,10", "7,1"], "--left-ignore sku --right-ignore sku"),
     ],
 )
 def test_the_column_that_tells_rows_apart_is_found(matmul, x, y, options):
     assert matmul(x, y, f"--transpose-left --format rows {options}").lines() == ["21"]
+
+
+@pytest.mark.parametrize(
+    ("prices", "options"),
+    [
+        (["id,sku,price", "1,2,10", "2,1,1"], "--right-features price"),
+        ([",sku,price", "0,2,10", "1,1,1"], "--right-features price"),
+        (["id,code,price", "1,2,10", "2,1,1"], "--right-key code"),
+    ],
+)
+def test_a_lists_keys_meet_the_column_of_their_name(matmul, prices, options):
+    orders, columns = ["who,sku,n", "ann,1,1", "ann,2,2"], "--left-columns who,sku,n"
+    assert matmul(orders, prices, f"{columns} {options}").cells == {("ann", 1): 21}
+
+
+def test_two_columns_that_could_both_be_meant_are_a_question(matmul):
+    orders, prices = ["who,item,n", "ann,1,1", "ann,2,2"], ["id,sku_id,price", "1,2,10", "2,1,1"]
+    done = matmul(orders, prices, "--left-columns who,item,n --right-format rows", status=2)
+    assert "--right-key" in done.stderr
+
+
+def test_a_pandas_frame_keeps_its_labels_and_may_become_a_dataframe(spark):
+    x, beta = pd.DataFrame({"a": [1], "b": [2]}), pd.DataFrame({"y": [10, 1]}, ["b", "a"])
+    assert (Matrix.from_numpy(spark, x) @ Matrix.from_numpy(spark, beta)).to_numpy() == [[21]]
+    local = spark.sql("values (0, 0, 1), (0, 1, 2), (1, 0, 3), (1, 1, 4) as t(row, col, value)")
+    assert Matrix.from_dataframe(local).to_numpy().tolist() == [[1, 2], [3, 4]]
 
 
 def test_so_are_partitions_and_pandas_default_index(matmul, write, tmp_path):
@@ -114,7 +155,7 @@ def test_a_user_called_0_does_not_shift_the_items(matmul):
 
 def test_fractions_are_no_column_keys(matmul):
     done = matmul(["1,1\t2"], ["id,price", "1,9.5"], "--right-columns id,price", status=2)
-    assert "--right-format rows" in done.stderr
+    assert "--right-key id and --right-features price" in done.stderr
 
 
 def test_the_first_column_of_a_pivot_table(matmul, write, tmp_path):

@@ -253,3 +253,14 @@ def test_named_centres_are_matched_by_name_in_any_case(kmeans, write):
 
 def test_a_tiny_sample_still_has_k_points(kmeans):
     assert kmeans([*range(1000)], "-k 10 --sample 10 --seed 2 --no-labels").summary["k"] == 10
+
+
+def test_rounding_noise_is_not_standardized_into_a_feature(kmeans):
+    rows = ["0 1", "1 0.9999999999999999", "10 1", "11 0.9999999999999999"]
+    assert kmeans(rows, "-k 2 --standardize").summary["standardize"]["scale"][1] == 1
+
+
+def test_counts_choose_the_k_of_the_rows_that_they_stand_for(kmeans):
+    rows = ["price,n", "10,1000", "50,1000", "98,300", "100,400", "102,300"]
+    scores = kmeans(rows, "-k 2..3 --weight n").summary["scores"]
+    assert [it["silhouette"] for it in scores] == pytest.approx([0.784, 0.989], abs=1e-3)

@@ -100,10 +100,11 @@ class KMeans(
             table, features = self._training_table(dataset)
             settings = settings.for_input(features.dimensions, given)
             source = PointSource(table, features, settings.needs_direction)
-            points, report = read_points(job, source)
+            points, read_report = read_points(job, source)
             fitted = fit(job, points, settings, given, progress, Checkpoints())
         summary = {**fitted.to_summary(), **features.to_summary(table)}
-        summary["counters"] = report.counters()
+        summary["assembled_from"] = table.assembled_from(features.columns[0])
+        summary["counters"] = read_report.counters()
         summary["seconds"] = progress.timings("init", "iterate", "measure")
         model = self._copyValues(KMeansModel(fitted.model, summary, dataset))
         return model._set(k=summary["k"])

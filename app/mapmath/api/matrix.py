@@ -56,6 +56,7 @@ class Matrix:
         columns: Sequence[str | int] = (),
         features: Sequence[str | int] = (),
         ignore: Sequence[str | int] = (),
+        key: str | int | None = None,
         shape: tuple[int, int] | None = None,
         index_base: int | None = None,
         tag: str | None = None,
@@ -75,6 +76,7 @@ class Matrix:
             columns=_as_names(columns),
             features=_as_names(features),
             ignore=_as_names(ignore),
+            key=key,
             shape=_as_shape(shape),
             base=index_base,
             tag=tag,
@@ -141,9 +143,11 @@ class Matrix:
         """Its keys are its indices, from 0."""
         if np.ma.is_masked(array):
             raise InputError("The array has masked values. Fill them in, as with .filled(0).")
+        labels = getattr(array, "axes", ())  # of a pandas DataFrame
         array = array if sp.issparse(array) else np.asarray(array)
         with library_job(spark) as job:
             tiled = arrays.from_array(job, arrays.checked(array, "The array"), base=0)
+            tiled = arrays.with_labels(tiled, *labels) if labels else tiled
         return cls(spark, Leaf(tiled), WriteOptions("parquet"))
 
     @classmethod

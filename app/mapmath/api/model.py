@@ -20,11 +20,11 @@ from pyspark.sql import DataFrame
 
 from mapmath.api.params import KMeansParams, as_array
 from mapmath.api.session import library_job, require_dataframe
-from mapmath.errors import InputError
+from mapmath.errors import InputError, listing
 from mapmath.io import parts
 from mapmath.io.output import open_output
 from mapmath.io.points.centers import read_model, write_centers
-from mapmath.io.points.labels import labelled_frame, refuse_bad_rows
+from mapmath.io.points.labels import Label, labelled_frame, refuse_bad_rows, refuse_other_size
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.features import Features
 from mapmath.io.table.frame import FrameTable
@@ -103,14 +103,25 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         require_dataframe(dataset)
         with library_job(dataset.sparkSession):
             table = FrameTable(dataset)
-            source = PointSource(
-                table, self._features(table), self._model.needs_direction, as_given=True
-            )
+            features = self._features(table)
+            source = PointSource(table, features, self._model.needs_direction, as_given=True)
             everything = [*range(len(table.columns))]
-            reader = source.reader(everything)
-            reader = reader if self._skips_invalid() else reader.then(refuse_bad_rows)
-            added = self._added_columns(dataset)
-            return labelled_frame(table, reader, self._model.label, everything, added)
+            check = refuse_other_size if self._skips_invalid() else refuse_bad_rows
+            reader, label = source.reader(everything).then(check), self._labeller(table, features)
+            return labelled_frame(table, reader, label, everything, self._added_columns(dataset))
+
+    def _labeller(self, table: FrameTable, features: Features) -> Label:
+        """The model's `label`, for a vector that may have the command's columns in any order."""
+        label, trained = self._model.label, self._facts["features"]
+        names = table.assembled_from(features.columns[0])
+        if not names or names == trained or self._facts["vector"] or not self._facts["named"]:
+            return label
+        if sorted(names) != sorted(trained):
+            raise InputError(
+                f"The model's features are {listing(trained)}, and the vector has {listing(names)}."
+            )
+        order = [*map(names.index, trained)]
+        return lambda values: label(values[:, order])
 
     def _added_columns(self, dataset: DataFrame) -> list[str]:
         added: list[str] = []

@@ -39,6 +39,7 @@ Columns = Annotated[
 Features = Annotated[
     str | None, option(OPERANDS, "Of dense rows: the columns to use.", metavar="A,B")
 ]
+Key = Annotated[str | None, option(OPERANDS, "The column that names dense rows.", metavar="COLUMN")]
 Ignore = Annotated[
     str | None, option(OPERANDS, "Of dense rows: columns to leave out.", metavar="A,B")
 ]
@@ -68,6 +69,8 @@ def matmul(
     right_features: Features = None,
     left_ignore: Ignore = None,
     right_ignore: Ignore = None,
+    left_key: Key = None,
+    right_key: Key = None,
     left_shape: Shape = None,
     right_shape: Shape = None,
     left_tag: Tag = None,
@@ -191,6 +194,7 @@ def _side(
         columns=names(own["columns"]),
         features=names(own["features"]),
         ignore=names(own["ignore"]),
+        key=own["key"],
         shape=_shape(own["shape"], side),
         base=base,
         tag=own["tag"],

@@ -59,8 +59,9 @@ class Common:
 
     def settings(self) -> dict[str, str]:
         pairs = [setting.partition("=") for setting in self.conf or []]
-        if bad := next((key for key, equals, _ in pairs if not (key and equals)), None):
-            raise InputError(f"--conf takes KEY=VALUE, not {bad!r}.")
+        for key, equals, value in pairs:
+            if not (key and equals):
+                raise InputError(f"--conf takes KEY=VALUE, not {key + equals + value!r}.")
         return {key: value for key, _, value in pairs}
 
     def show(self, lines: list[str]) -> None:
@@ -72,7 +73,8 @@ class Common:
 def exit_status(common: Common) -> Iterator[None]:
     """Exit with 2 for a fault in the arguments or data, 130 if interrupted, and else 1."""
     for stream in sys.stdout, sys.stderr:  # a name that the terminal cannot show is no error
-        getattr(stream, "reconfigure", dict)(errors="backslashreplace")
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
     interrupts: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:

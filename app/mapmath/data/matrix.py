@@ -32,8 +32,9 @@ class Rank(IntEnum):
 
     ID = 0  # a header, or a column of ids
     TEXT = 1
-    COUNTER = 2  # a bare index, which may only count
-    SPARE = 3  # any other column of whole numbers that is no feature
+    INDEX = 2  # an index without a name, which has been filtered or shuffled
+    COUNTER = 3  # one that only counts
+    SPARE = 4  # any other column of whole numbers that is no feature
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,8 @@ class Axis:
     index:    numbers from a cell list
     key:      integers that the user chose as keys, and that come back as they are
     name:     strings or negative integers; `size` counts the distinct ones
+
+    Names from a header or a column of ids are no keys. They are `labels` of positions.
     """
 
     kind: Literal["position", "index", "key", "name"]
@@ -70,6 +73,7 @@ class Axis:
     text: bool = False  # the keys are written as strings, even if they are all digits
     names: RDD[np.ndarray] | None = field(default=None, compare=False)
     labels: tuple[Labels, ...] = ()
+    column: str | None = None  # the name, in lower case, of a list's column of keys
 
     @classmethod
     def positions(cls, size: int, base: int = 1) -> Axis:

@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 from mapmath.errors import InputError
 from mapmath.io import commits
-from mapmath.io.output import SUCCESS, read_summary
+from mapmath.io.output import read_summary
 from mapmath.io.table.columns import Column
 from mapmath.io.table.report import changed
 from mapmath.spark.paths import GLOB_MARKS, Entry, Path
@@ -86,7 +86,8 @@ def matches(spark: SparkSession, location: str) -> list[Path]:
     except Exception:  # not a valid glob, so a plain name
         found = []
     if path.is_local:
-        _refuse_unlisted([str(path)] * os.path.lexists(str(path)) or glob.glob(str(path)), found)
+        name = str(path)
+        _refuse_unlisted([name] if os.path.lexists(name) else glob.glob(name), found)
     if not (paths := [e.path for e in found if not _hidden_below(e, _existing(path))]):
         raise InputError(f"{path} does not exist, and matches no file as a pattern.")
     return paths
@@ -159,7 +160,8 @@ def _committed(tops: list[Entry]) -> list[Entry]:
         if folder not in removed:
             commits.refuse_logged_table(top.path.parent, upwards=True)
             removed[folder] = commits.removed_files(top.path.parent)
-        entries += [top] * (name not in removed[folder])
+        if name not in removed[folder]:
+            entries.append(top)
     return entries
 
 
@@ -181,7 +183,7 @@ def _check_result(home: Path, summary: dict[str, Any], entries: list[Entry], pre
     """Refuse a result of ours whose data files below `prefix` are not as they were written."""
     found = {entry.path.below(home): entry.size for entry in entries}
     written = [name for name in summary.get("files", []) if name.startswith(prefix)]
-    written = [name for name in written if name[0] != "_" and name != SUCCESS]
+    written = [name for name in written if not name.startswith("_")]
     sizes = summary.get("file_bytes", {})
     for name in sorted({*written, *found}):
         if name not in found:

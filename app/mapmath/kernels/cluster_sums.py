@@ -67,11 +67,6 @@ class ClusterSums:
         inertia = self.inertia - np.einsum("ij,ij->i", moves, self.offsets + offsets)
         return ClusterSums(self.sizes.copy(), self.weights.copy(), offsets, inertia)
 
-    def set(self, cluster: int, move: np.ndarray, weight: float, size: int, inertia: float) -> None:
-        """Give one cluster its figures. `move` is from its centre to its points' mean."""
-        self.offsets[cluster], self.weights[cluster] = weight * move, weight
-        self.sizes[cluster], self.inertia[cluster] = size, inertia
-
     def clear(self, clusters: np.ndarray) -> None:
         for sums in (self.sizes, self.weights, self.offsets, self.inertia):
             sums[clusters] = 0

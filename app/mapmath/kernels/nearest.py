@@ -36,17 +36,17 @@ class NearestCenter:
         if sp.issparse(points):
             return self._nearest_sparse(points)
         with np.errstate(over="ignore", invalid="ignore"):  # float32 overflows: NaN, so in doubt
-            labels, margins = self._screen(points, self._float32_weights, guess)
+            labels, margins = self._screen(points, self._float32_coefficients, guess)
             doubt = np.flatnonzero(~(margins > 0))
 
-            def screen_again(weights: np.ndarray) -> np.ndarray:
-                labels[doubt], margins[doubt] = self._screen(points[doubt], weights)
+            def screen_again(coefficients: np.ndarray) -> np.ndarray:
+                labels[doubt], margins[doubt] = self._screen(points[doubt], coefficients)
                 return doubt[~(margins[doubt] > 0)]
 
             if len(doubt) and guess is not None:  # the guess may just be wrong
-                doubt = screen_again(self._float32_weights)
+                doubt = screen_again(self._float32_coefficients)
             if len(doubt):
-                doubt = screen_again(self._float64_weights)
+                doubt = screen_again(self._float64_coefficients)
         if len(doubt):
             labels[doubt], margins[doubt] = nearest_by_differences(points[doubt], self.centers), 0
         return labels, margins
@@ -58,28 +58,28 @@ class NearestCenter:
         return np.partition(some, len(some) // 2, axis=0)[len(some) // 2]
 
     @cached_property
-    def _float32_weights(self) -> np.ndarray:
-        return self._weights(np.float32)
+    def _float32_coefficients(self) -> np.ndarray:
+        return self._coefficients(np.float32)
 
     @cached_property
-    def _float64_weights(self) -> np.ndarray:
-        return self._weights(np.float64)
+    def _float64_coefficients(self) -> np.ndarray:
+        return self._coefficients(np.float64)
 
     def _error(self, dtype: np.dtype | type) -> float:
         """A squared distance by expansion is off by at most this times |x|² + |c|²."""
         return (self.centers.shape[1] + 8) * float(np.finfo(dtype).eps)
 
-    def _weights(self, dtype: type) -> np.ndarray:
+    def _coefficients(self, dtype: type) -> np.ndarray:
         """(k, d + 1): this times [x, 1] is a lower bound on |c|² − 2x·c, error included."""
         moved = self.centers - self._origin
         lowered = squared_norms(moved) * (1 - self._error(dtype))
         return np.column_stack([-2 * moved, lowered]).astype(dtype)
 
     def _screen(
-        self, points: np.ndarray, weights: np.ndarray, guess: np.ndarray | None = None
+        self, points: np.ndarray, coefficients: np.ndarray, guess: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Labels and margins in the precision of `weights`. A margin of 0 or less is in doubt."""
-        (n, d), k, dtype = points.shape, len(self.centers), weights.dtype
+        """Labels and margins in the coefficients' precision. A margin of 0 or less is in doubt."""
+        (n, d), k, dtype = points.shape, len(self.centers), coefficients.dtype
         labels = np.empty(n, np.int32) if guess is None else guess.copy()
         best, second, norms = np.empty((3, n), dtype)
         numbers = np.arange(k, dtype=np.min_scalar_type(k))[:, None]
@@ -98,7 +98,7 @@ class NearestCenter:
                 order="C" if d < 12 else "K",
             )
             np.einsum("ij,ij->i", moved, moved, out=norms[strip])
-            np.matmul(weights, extended.T, out=scores)
+            np.matmul(coefficients, extended.T, out=scores)
             if guess is None:  # argmin, which NumPy is slow at along this axis
                 labels[strip] = ((scores == scores.min(axis=0)) * numbers).max(axis=0)
             at = labels[strip] * rows + columns
@@ -106,23 +106,23 @@ class NearestCenter:
             scores.min(axis=0, out=second[strip])
         error, norms = self._error(dtype), norms.astype(np.float64)
         slack = error * norms + (d + 8) * float(np.finfo(dtype).tiny)
-        upper = np.sqrt(best + norms + slack + 2.1 * error * weights[:, d].take(labels))
+        upper = np.sqrt(best + norms + slack + 2.1 * error * coefficients[:, d].take(labels))
         lower = np.sqrt(np.maximum(second + norms - slack, 0))
         lower[np.isinf(lower)] = 0
         tie = 16 * EPS * (np.linalg.norm(self._origin) + np.sqrt(norms) + lower)
         return labels, lower - upper - tie
 
     @cached_property
-    def _sparse_weights(self) -> tuple[np.ndarray, np.ndarray]:
+    def _sparse_coefficients(self) -> tuple[np.ndarray, np.ndarray]:
         return np.ascontiguousarray(-2 * self.centers.T), squared_norms(self.centers)
 
     def _nearest_sparse(self, points: sp.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """As `find`, in float64 alone: sparse data lies around the origin, and cancels little."""
-        weights, lengths = self._sparse_weights
+        coefficients, lengths = self._sparse_coefficients
         labels, margins = np.empty(points.shape[0], np.int32), np.empty(points.shape[0])
         for strip in strips(points.shape[0], len(lengths), least=64):
             norms = squared_norms(points[strip])[:, None]
-            squared = np.maximum(points[strip] @ weights + lengths + norms, 0)
+            squared = np.maximum(points[strip] @ coefficients + lengths + norms, 0)
             rounding = 64 * EPS * (norms + lengths)
             upper = (squared + rounding).min(axis=1)
             labels[strip] = np.argmax(squared - rounding <= upper[:, None], axis=1)

@@ -1,4 +1,4 @@
-"""The classic Lloyd step, point by point, with the centres as a global variable.
+"""The classic Lloyd step, point by point, with the centres as a broadcast variable.
 
 It is here to be read, and to check `step.py` against: that one does the same on blocks of points.
 """
@@ -25,23 +25,30 @@ class Total:
     inertia: float  # Σ w |x − c|²
 
     def __add__(self, other: Total) -> Total:
-        return Total(*map(operator.add, vars(self).values(), vars(other).values()))
+        return Total(
+            self.sum + other.sum,
+            self.weight + other.weight,
+            self.count + other.count,
+            self.inertia + other.inertia,
+        )
 
 
 def step(points: Points, centers: np.ndarray, space: Space) -> ClusterSums:
-    """Assign every point to its nearest centre, and return each cluster's mean and size."""
+    """Assign every point to its nearest centre, and return each cluster's sums and counts."""
     with broadcast(points.context, centers) as shared:
 
         def key_by_nearest(row: tuple[np.ndarray, float]) -> tuple[int, Total]:
-            point, weight = space.transform(row[0][None]), row[1]
+            vector, weight = row
+            point = space.transform(vector[np.newaxis])  # (1, d)
             cluster = int(nearest_by_differences(point, shared.value)[0])
             squared = float(((point - shared.value[cluster]) ** 2).sum())
             return cluster, Total(weight * point[0], weight, 1, weight * squared)
 
         totals = points.rows().map(key_by_nearest).reduceByKey(operator.add).collectAsMap()
 
-    sums = ClusterSums.zero(centers)
+    sums = ClusterSums.zero(centers)  # which the driver divides, for either step
     for cluster, total in totals.items():
-        mean = total.sum / total.weight if total.weight else centers[cluster]  # divide
-        sums.set(cluster, mean - centers[cluster], total.weight, total.count, total.inertia)
+        sums.offsets[cluster] = total.sum - total.weight * centers[cluster]
+        sums.weights[cluster], sums.sizes[cluster] = total.weight, total.count
+        sums.inertia[cluster] = total.inertia
     return sums

@@ -46,7 +46,7 @@ def iterate(
         sums = step(points, centers, space)
         inertia = float(space.inertia(sums.inertia).sum())
         if sums.weights.all():
-            means = sums.means(centers, space.cosine)
+            means = sums.means(centers, space.cosine)  # divide: each sum by its weight
             gain = sums.relative_gain(means - centers)
         else:
             means, gain = _relocate_empty(points, centers, sums, space), math.inf

@@ -38,7 +38,7 @@ class Fit:
     scores: list[dict[str, Any]] | None = None  # k, silhouette and inertia, if several k were tried
 
     def to_summary(self) -> dict[str, Any]:
-        options = "max_iter", "tol", "seed", "sample"
+        options = "max_iter", "tol", "seed", "sample", "strategy"
         return {
             **self.model.to_summary(),
             **self.measures.to_summary(),

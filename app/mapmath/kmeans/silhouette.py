@@ -21,11 +21,15 @@ def silhouettes(points: Points, models: Sequence[Model], seed: int) -> list[floa
     size, space = min(_ROWS, _VALUES // points.row_values), models[0].space
     rows = priority_sample(points, size, seed, "silhouette")
     sample = Block(space.transform(rows.values), rows.weights)
-    return [silhouette(sample, model.label(rows.values)[0], space) for model in models]
+    counted = points.count <= size and not (rows.weights % 1).any()
+    return [silhouette(sample, model.label(rows.values)[0], space, counted) for model in models]
 
 
-def silhouette(sample: Block, labels: np.ndarray, space: Space) -> float:
-    """The mean over the sample, whose values are in the clustered space. A lone point scores 0."""
+def silhouette(sample: Block, labels: np.ndarray, space: Space, counted: bool = False) -> float:
+    """The mean over the sample, whose values are in the clustered space. A lone point scores 0.
+
+    If the weights are `counted` copies of each point, its other copies keep it company.
+    """
     weights, n = sample.weights, len(sample)
     points = sample.values
     points = points if sp.issparse(points) else dense(points) - np.median(points, axis=0)
@@ -39,7 +43,7 @@ def silhouette(sample: Block, labels: np.ndarray, space: Space) -> float:
         squared = norms[strip, None] + norms - 2 * dense(points[strip] @ points.T)
         squared[rows, rows + strip.start] = 0
         sums = space.distance(np.maximum(squared, 0)) @ members  # (rows, clusters)
-        company = totals[own] - weights[strip]
+        company = totals[own] - (1 if counted else weights[strip])
         within = sums[rows, own] / np.where(company > 0, company, np.inf)
         sums[rows, own] = np.inf
         between = (sums / totals).min(axis=1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.data.arrays import Values, dense, unit_rows
+from mapmath.data.arrays import EPS, Values, dense, unit_rows
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Space:
     @classmethod
     def standardized(cls, mean: np.ndarray, std: np.ndarray, cosine: bool) -> Space:
         """The space of z-scores for that mean and standard deviation. A constant stays as it is."""
+        std = np.where(std > 4 * EPS * np.abs(mean), std, 0)  # rounding noise is no spread
         # The last bits of a sum depend on the partitioning; with them gone, the space does not.
         fraction, exponent = np.frexp(np.where(std > 0, std, 1.0))
         grain = np.ldexp(1.0, exponent - 36)

@@ -19,13 +19,15 @@ def step(
 ) -> ClusterSums:
     """Assign every point to its nearest centre, and return each cluster's sums and counts.
 
-    `order` says how the centres have been sorted since the last step. It only saves work.
+    Each task saves its assignment, and the next step searches only the points that may have changed
+    cluster. If the centres have been sorted since, `order[i]` is the former number of centre i.
     """
     # Hadoop's mappers each load a centres file. Here the centres are a broadcast variable.
     with broadcast(points.context, (centers, space)) as shared:
 
         def map_and_combine(partition: Partition[Block]) -> ClusterSums:
-            with Assigner.resumed(partition, *shared.value, order) as assigner:
+            centers, space = shared.value
+            with Assigner.resumed(partition, centers, space, order) as assigner:
                 for block in partition:
                     clusters = assigner.nearest(block)  # map: key each point by its nearest centre
                     assigner.add(block, clusters)  # combine: one (sum, count) for each key

@@ -17,7 +17,7 @@ def align(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatr
     """The operands with inner keys that match, and RIGHT's columns in LEFT's numbering."""
     kinds = left.cols.kind, right.rows.kind
     if "name" in kinds:
-        return _by_name(left, right)
+        return _with_same_key_type(left, right)
     _check_sizes(left, right)
     left, right = (
         left.with_base(_base_against(left, left.cols, right, right.rows, "LEFT")),
@@ -100,7 +100,7 @@ def _column_shift(left: TiledMatrix, right: TiledMatrix) -> int:
     return anchor.first - right.cols.first
 
 
-def _by_name(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
+def _with_same_key_type(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
     """The key 7 in a column of numbers is the key "7" in a column of text."""
     for side, other in ("LEFT", right.rows), ("RIGHT", left.cols):
         if other.kind == "position":

@@ -7,6 +7,7 @@ labels are meant, and asks where that is in doubt. `name_join.py` compares them.
 from __future__ import annotations
 
 import itertools
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from mapmath.data.matrix import Axis, Labels, Rank, TiledMatrix
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from pyspark import RDD
 
 _BY_POSITION = f"{option('--align positions')} to match them in their order"
+
+
+_BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
 
 
 class _Pair(NamedTuple):
@@ -35,24 +39,67 @@ class _Pair(NamedTuple):
     def rank(self) -> Rank:
         return max(it.rank for it in self if it)
 
+
+@dataclass(frozen=True)
+class _Match:
+    """A pair of labels, and how their names compare."""
+
+    pair: _Pair
+    joined: RDD[Joined]
+    overlap: Overlap
+    one_column: bool  # both are columns, and have the same name
+
     @property
-    def is_one_column(self) -> bool:
-        """Whether both are columns, and have the same name."""
-        ours, theirs = self
-        return bool(ours and theirs and ours.column and ours.column == theirs.column)
+    def tier(self) -> int:
+        """Columns of one name come first, and what may merely number the rows comes last."""
+        if self.pair.rank in (Rank.INDEX, Rank.COUNTER) or (
+            all(self.pair) and self.overlap.counting
+        ):
+            return 2
+        return 0 if self.one_column else 1
+
+    @property
+    def unmatched(self) -> list[int]:
+        """The sides with a name that the other lacks. A list need not have all of a table's."""
+        return [side for side in (0, 1) if self.overlap.only[side] and self.pair[1 - side]]
+
+    @property
+    def is_distinct(self) -> bool:
+        return bool(self.overlap.common) and not any(self.overlap.repeated)
+
+    @property
+    def is_clean(self) -> bool:
+        return self.is_distinct and not self.unmatched
+
+    @property
+    def is_doubtful(self) -> bool:
+        """Whether the labels seem meant to meet, though they do not pair off."""
+        if self.is_clean or (all(self.pair) and self.overlap.same_order):
+            return False
+        by_chance = self.pair.rank == Rank.SPARE or (all(self.pair) and all(self.overlap.repeated))
+        return self.one_column or (bool(self.overlap.common) and not by_chance)
+
+
+def _same_names(left: Axis, right: Axis) -> bool:
+    """Whether both axes have their names from one place and in one order, as in A·Aᵀ."""
+    pairs = itertools.product(left.labels, right.labels)
+    return any((ours.title, ours.header) == (theirs.title, theirs.header) for ours, theirs in pairs)
 
 
 def _pairs(left: Axis, right: Axis) -> list[_Pair]:
     """The labels by which two axes could meet, likeliest first."""
+    if _same_names(left, right):
+        return []
     sides: list[list[Labels | None]] = []
     for own, other in (left, right), (right, left):
-        # A bare index says no more than a position does, unless the other side has real keys.
-        usable = [it for it in own.labels if other.kind != "index" or it.rank == Rank.ID]
+        # A list's indices may be positions, so they meet only what is surely meant as an id.
+        ids = (
+            it for it in own.labels if it.rank in (Rank.ID, Rank.INDEX) or it.column == other.column
+        )
+        usable = ids if other.kind == "index" else own.labels
         sides.append([None] if own.kind != "position" else [*usable])
     pairs = [_Pair(*pair) for pair in itertools.product(*sides) if any(pair)]
-    if any(ours and theirs and ours.title == theirs.title for ours, theirs in pairs):
-        return []  # they are the very same names
-    return sorted(pairs, key=lambda pair: (not pair.is_one_column, pair.rank))
+    return sorted(pairs, key=lambda pair: pair.rank)
 
 
 def may_meet_by_name(left: Axis, right: Axis) -> bool:
@@ -64,25 +111,52 @@ def meet_by_name(
 ) -> tuple[TiledMatrix, TiledMatrix, str | None]:
     """The operands, renumbered where their labels call for it, and a note on how they meet."""
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
-    agreed = False  # some labels repeat, and are in the same order
     for pair in pairs:
-        if agreed and not pair.is_one_column:
-            break
-        _require_names(pair)
-        joined, overlap = _compare(job, left, right, pair)
-        if all(pair) and overlap.same_order:
-            if not any(overlap.repeated):
-                return left, right, None
-            agreed = True
-        elif _are_related(pair, overlap):
-            _check(pair, overlap, how)
-            note = "Matched by name: {} and {}.".format(*pair.titles)
-            return *_renumber_one(job, left, right, pair, joined, overlap), note
-    if agreed or not (pairs or how == "names"):
+        if pair.rank <= Rank.COUNTER:
+            _require_names(pair)
+    pairs = [pair for pair in pairs if all(it.load for it in pair if it)]
+    matches = [_compare(job, left, right, pair) for pair in pairs]
+    if match := _choose(matches, how):
+        if all(match.pair) and match.overlap.same_order:
+            return left, right, None
+        note = "Matched by name: {} and {}.".format(*match.pair.titles)
+        return *_renumber_one(job, left, right, match), note
+    both_keyed = "position" not in (left.cols.kind, right.rows.kind)
+    agreed = any(it.overlap.same_order for it in matches) or _same_names(left.cols, right.rows)
+    if agreed or both_keyed or not (pairs or how == "names"):
         return left, right, None
     if how == "names":
         raise InputError("LEFT's columns and RIGHT's rows have no name in common.")
     return left, right, "Matched by position: the inner axes have no name in common."
+
+
+def _choose(matches: list[_Match], how: str | None) -> _Match | None:
+    """The labels that are meant, if any are. Where that is in doubt, a question."""
+    doubtful: list[_Match] = []
+    for tier in range(3):
+        if tier == 2 and doubtful:
+            break
+        own = [it for it in matches if it.tier == tier]
+        clean = [it for it in own if it.is_clean]
+        if rival := next(
+            (it for it in clean if it.overlap.pairing != clean[0].overlap.pairing), None
+        ):
+            raise InputError(
+                "The operands could meet by {} and {}, or by {} and {}. ".format(
+                    *clean[0].pair.titles, *rival.pair.titles
+                )
+                + f"Pass {_BY_KEY}."
+            )
+        if clean:
+            return clean[0]
+        doubtful += [it for it in own if it.is_doubtful]
+        if partial := next((it for it in doubtful if it.is_distinct), None):
+            if how == "names":
+                return partial
+            raise _question(partial)
+    if doubtful:
+        raise _question(doubtful[0])
+    return None
 
 
 def _require_names(pair: _Pair) -> None:
@@ -94,63 +168,47 @@ def _require_names(pair: _Pair) -> None:
             )
 
 
-def _compare(
-    job: Job, left: TiledMatrix, right: TiledMatrix, pair: _Pair
-) -> tuple[RDD[Joined], Overlap]:
+def _compare(job: Job, left: TiledMatrix, right: TiledMatrix, pair: _Pair) -> _Match:
     sides = named_rows(job, left.T, pair.ours), named_rows(job, right, pair.theirs)
     count = min(left.cols.size, left.stats.entries) + min(right.rows.size, right.stats.entries)
     joined = job.persist(join(job, *sides, count))
-    return joined, joined.map(lambda it: it.overlap).fold(Overlap(), Overlap.__add__)
+    overlap = joined.map(lambda it: it.overlap).fold(Overlap(), Overlap.__add__)
+    ours, theirs = (pair.ours or left.cols).column, (pair.theirs or right.rows).column
+    return _Match(pair, joined, overlap, one_column=bool(ours) and ours == theirs)
 
 
-def _are_related(pair: _Pair, overlap: Overlap) -> bool:
-    """Whether the labels are meant to meet, and do not merely share some value by chance."""
-    if pair.is_one_column:
-        return bool(overlap.common) or pair.rank == Rank.ID
-    if pair.rank == Rank.SPARE:
-        lacking = (only for only, other in zip(overlap.only, pair[::-1], strict=True) if other)
-        return not any(overlap.repeated) and not any(lacking)
-    return bool(overlap.common) and not (all(pair) and all(overlap.repeated))
-
-
-def _check(pair: _Pair, overlap: Overlap, how: str | None) -> None:
-    titles = pair.titles
+def _question(match: _Match) -> InputError:
+    titles, overlap = match.pair.titles, match.overlap
     if not overlap.common:
-        raise InputError(
+        return InputError(
             f"There is no name in common to {titles[0]}, such as {quoted(overlap.only[0][0])}, and "
             f"{titles[1]}, such as {quoted(overlap.only[1][0])}. Write them alike, or pass "
             f"{_BY_POSITION}."
         )
     for side, repeated in enumerate(overlap.repeated):
         if repeated:
-            raise InputError(
+            return InputError(
                 f"There is {quoted(repeated[0])} twice in {titles[side]}, whose names are not "
-                f"those of {titles[1 - side]} in the same order. Make them distinct, or pass "
-                f"{_BY_POSITION}."
+                f"those of {titles[1 - side]} in the same order. Sort both alike, or pass "
+                f"{_BY_KEY}, or {_BY_POSITION}."
             )
-    for side, only in enumerate(overlap.only):
-        # A list need not have a cell for each of a table's names.
-        if only and pair[1 - side] and how != "names":
-            raise InputError(
-                f"The names in {titles[0]} and in {titles[1]} overlap only in part: "
-                f"{quoted(only[0])} is not in {titles[1 - side]}. Pass {option('--align names')} "
-                f"to match the {overlap.common:,} that they share, or {_BY_POSITION}."
-            )
+    side = match.unmatched[0]
+    return InputError(
+        f"The names in {titles[0]} and in {titles[1]} overlap only in part: "
+        f"{quoted(overlap.only[side][0])} is not in {titles[1 - side]}. Pass "
+        f"{option('--align names')} to match the {overlap.common:,} that they share, or "
+        f"{_BY_POSITION}."
+    )
 
 
 def _renumber_one(
-    job: Job,
-    left: TiledMatrix,
-    right: TiledMatrix,
-    pair: _Pair,
-    joined: RDD[Joined],
-    overlap: Overlap,
+    job: Job, left: TiledMatrix, right: TiledMatrix, match: _Match
 ) -> tuple[TiledMatrix, TiledMatrix]:
     """Give RIGHT's rows LEFT's inner keys; or, if RIGHT is a list, the other way round."""
-    if pair.theirs:
-        keys, complete = joined.map(lambda it: it.keys[::-1]), not overlap.only[0]
+    if match.pair.theirs:
+        keys, complete = match.joined.map(lambda it: it.keys[::-1]), not match.overlap.only[0]
         return left, renumbered(job, right, keys, left.cols, complete)
-    keys, complete = joined.map(lambda it: it.keys), not overlap.only[1]
+    keys, complete = match.joined.map(lambda it: it.keys), not match.overlap.only[1]
     return renumbered(job, left.T, keys, right.rows, complete).T, right
 
 
@@ -169,8 +227,7 @@ def check_diagonal(job: Job, left: TiledMatrix, right: TiledMatrix) -> None:
     in_doubt = mixed and (keyed[0].base is None or left.rows.first != right.cols.first)
     for pair in [] if in_doubt else _pairs(*axes)[:1]:
         if all(it and it.load for it in pair):
-            overlap = _compare(job, left.T, right.T, pair)[1]
-            in_doubt = overlap.common > 0 and not overlap.same_order
+            in_doubt = not _compare(job, left.T, right.T, pair).overlap.same_order
     if in_doubt:
         raise InputError(
             f"{option('--no-diagonal', 'no_diagonal')} would compare positions, and LEFT's rows "

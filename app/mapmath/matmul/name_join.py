@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.data.bands import cut, merge
-from mapmath.data.keys import NO_KEYS, factorize, locate
+from mapmath.data.keys import NO_KEYS, factorize, hashes, is_text, locate, splitmix64
 from mapmath.data.matrix import Axis, Labels, TiledMatrix, band_count, distinct_keys
 from mapmath.data.tile import Tile
 from mapmath.spark.job import Job
@@ -33,6 +33,8 @@ class Overlap:
     only: tuple[tuple[str, ...], ...] = ((), ())  # for each side, a name that the other lacks
     repeated: tuple[tuple[str, ...], ...] = ((), ())  # and a name that it has twice
     same_order: bool = True
+    counting: bool = True  # on both sides, the names only number the positions
+    pairing: int = 0  # a checksum of which key meets which
 
     def __add__(self, other: Overlap) -> Overlap:
         only, repeated = (
@@ -40,7 +42,12 @@ class Overlap:
             for ours, theirs in ((self.only, other.only), (self.repeated, other.repeated))
         )
         return Overlap(
-            self.common + other.common, only, repeated, self.same_order and other.same_order
+            self.common + other.common,
+            only,
+            repeated,
+            self.same_order and other.same_order,
+            self.counting and other.counting,
+            (self.pairing + other.pairing) % 2**64,
         )
 
 
@@ -60,9 +67,19 @@ def named_rows(job: Job, matrix: TiledMatrix, labels: Labels | None) -> RDD[Name
 
 
 def _folded(names: pa.Array) -> pa.Array:
-    """The names without their case and padding. A time at midnight is the same as its date."""
-    dates = pc.replace_substring_regex(pc.utf8_trim_whitespace(names), "[ T]00:00:00$", "")
+    """The names without case and padding, and times in one spelling. A midnight is its date."""
+    day, rest = r"^(\d{4}-\d\d-\d\d)[ T]", r"(?:\.0+)?(?:Z| ?UTC|\+00(?::?00)?)?$"
+    times = pc.replace_substring_regex(
+        pc.utf8_trim_whitespace(names), day + r"([\d:]+)" + rest, r"\1 \2"
+    )
+    dates = pc.replace_substring_regex(times, " 00:00(:00)?$", "")
     return pc.utf8_lower(pc.utf8_normalize(dates, "NFKD"))
+
+
+def _clashes(names: pa.Array) -> pa.Array:
+    """The folded names that stand for more than one of the names."""
+    counted = pc.value_counts(_folded(pc.unique(names)))
+    return counted.field("values").filter(pc.greater(counted.field("counts"), 1))
 
 
 def join(
@@ -96,12 +113,15 @@ def join(
 
 
 def _match(keys: list[np.ndarray], names: list[pa.Array], fold: bool) -> Joined:
-    """Case and padding count only where they tell a side's names apart."""
-    compared = [*map(_folded, names)] if fold else names
-    if any(
-        pc.count_distinct(a) != pc.count_distinct(b) for a, b in zip(compared, names, strict=True)
-    ):
-        compared = names
+    """Compare two sides' names. Case and padding count only for names that differ in no more."""
+    compared = names
+    if fold:
+        folded = [*map(_folded, names)]
+        clashes = pa.concat_arrays([*map(_clashes, names)])
+        compared = [
+            pc.if_else(pc.is_in(own, clashes), exact, own)
+            for exact, own in zip(names, folded, strict=True)
+        ]
     distinct, all_codes = factorize(pa.concat_arrays(compared))
     codes = np.split(all_codes, [len(keys[0])])
     times = [np.bincount(it, minlength=len(distinct)) for it in codes]
@@ -110,6 +130,7 @@ def _match(keys: list[np.ndarray], names: list[pa.Array], fold: bool) -> Joined:
         return (*names[side].filter(of_names[codes[side]])[:1].to_pylist(),)
 
     _, *at = np.intersect1d(codes[0], codes[1], return_indices=True)
+    met = keys[0][at[0]], keys[1][at[1]]
     orders = [np.argsort(it) for it in keys]
     in_order = [(k[order], c[order]) for k, c, order in zip(keys, codes, orders, strict=True)]
     overlap = Overlap(
@@ -117,8 +138,16 @@ def _match(keys: list[np.ndarray], names: list[pa.Array], fold: bool) -> Joined:
         (example(0, times[1] == 0), example(1, times[0] == 0)),
         (example(0, times[0] > 1), example(1, times[1] > 1)),
         all(map(np.array_equal, *in_order)),
+        all(map(_only_count, keys, names)),
+        int(splitmix64(hashes(met[0]) ^ splitmix64(hashes(met[1]))).sum()),
     )
-    return Joined(overlap, (keys[0][at[0]], keys[1][at[1]]))
+    return Joined(overlap, met)
+
+
+def _only_count(keys: np.ndarray, names: pa.Array) -> bool:
+    """Whether each name is its own key, or one more or less."""
+    shifted = () if is_text(keys) else (keys + shift for shift in (-1, 0, 1))
+    return any(names.equals(pa.array(it).cast(pa.string())) for it in shifted)
 
 
 def renumbered(

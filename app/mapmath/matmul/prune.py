@@ -31,7 +31,7 @@ class Pruning:
             raise InputError("top must be at least 1.")
 
     def __bool__(self) -> bool:
-        return self != Pruning()
+        return self.no_diagonal or self.threshold is not None or self.top is not None
 
     def __call__(self, tile: Tile) -> Tile:
         """The tile's entries that pass. A part of a row keeps all that the whole row would."""

@@ -1,4 +1,4 @@
-"""What every job on files does first and last."""
+"""What the jobs on files share: claiming OUTPUT, watching the inputs, and writing labels."""
 
 from __future__ import annotations
 
@@ -10,6 +10,11 @@ from typing import TYPE_CHECKING, Any
 from mapmath.io.listing import Input, find_input, matches
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.output import Output, open_output
+from mapmath.io.points.labels import write_labels
+from mapmath.io.points.read import PointSource
+from mapmath.io.rejected import write_rejected
+from mapmath.io.table.report import ReadReport
+from mapmath.kmeans.model import Model
 from mapmath.spark.failures import explained
 from mapmath.spark.job import Job
 from mapmath.spark.paths import Path
@@ -70,3 +75,16 @@ def file_job(spark: SparkSession, files: Files, *inputs: str | None) -> Iterator
                 except Exception:
                     job.check_inputs()  # a changed file is the cause of whatever then went wrong
                     raise
+
+
+def write_labels_and_rejects(
+    job: FileJob, source: PointSource, read_report: ReadReport, model: Model, kept: list[int] | None
+) -> None:
+    """Write the bad rows, and the good ones with their labels unless `kept` is None."""
+    if read_report.bad:
+        write_rejected(source.reader(again=True), read_report, job.output)
+    if kept is not None:
+        shared = job.broadcast(model)
+        write_labels(
+            source, read_report, lambda values: shared.value.label(values), kept, job.output
+        )

@@ -20,8 +20,7 @@ from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.kmeans.checkpoint import CheckpointFolder
 from mapmath.kmeans.fit import fit
 from mapmath.kmeans.settings import Settings
-from mapmath.pipelines.common import FileJob, Files, file_job
-from mapmath.pipelines.predict import write_rows
+from mapmath.pipelines.common import FileJob, Files, file_job, write_labels_and_rejects
 from mapmath.progress import Progress
 from mapmath.report.kmeans import kmeans_report
 from mapmath.spark.paths import Path
@@ -54,20 +53,24 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
             given = _given_centers(job, command, columns)
             settings = command.settings.for_input(features.dimensions, given)
             source = PointSource(table, features, settings.needs_direction)
-            points, report = read_points(job, source)
+            points, read_report = read_points(job, source)
 
         identity = _identity(input, files.read, columns, settings, given)
         started = spark.sparkContext.startTime / 1000
-        checkpoints = CheckpointFolder(job.output.checkpoints, identity, started, report.checksum)
+        checkpoints = CheckpointFolder(
+            job.output.checkpoints, identity, started, read_report.checksum
+        )
         fitted = fit(job, points, settings, given, progress, checkpoints)
         model = fitted.model
 
         with progress.phase("write", f"Writing {files.output}"):
             summary = {**fitted.to_summary(), "input": str(input), **columns}
             summary["decimal"] = "," if "," in table.marks.values() else "."
-            summary["counters"] = report.counters()
+            summary["counters"] = read_report.counters()
             write_centers(job.output, model.centers)
-            write_rows(job, source, report, model, kept if command.labels else None)
+            write_labels_and_rejects(
+                job, source, read_report, model, kept if command.labels else None
+            )
             if command.report:
                 job.output.write("report.html", kmeans_report(points, model, summary))
         summary["seconds"] = progress.timings("read", "init", "iterate", "measure", "write")
@@ -82,7 +85,10 @@ def _identity(
     settings: Settings,
     given: np.ndarray | None,
 ) -> str:
-    """All that decides a run's result. Stored checkpoints are named by a hash of this very text."""
+    """The text whose hash names a run's checkpoints: all that decides its result.
+
+    It is spelt as in release 0.1.0, class names included, so that those checkpoints still resume.
+    """
 
     def spelled(options: object, *names: str) -> str:
         return ", ".join(f"{name}={getattr(options, name)!r}" for name in names)

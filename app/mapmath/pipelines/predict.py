@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 from mapmath.io.formats import open_table
 from mapmath.io.points.centers import read_model
-from mapmath.io.points.labels import kept_columns, write_labels
+from mapmath.io.points.labels import kept_columns
 from mapmath.io.points.matching import match_features
 from mapmath.io.points.read import PointSource, read_points
-from mapmath.io.rejected import write_rejected
-from mapmath.io.table.report import ReadReport
 from mapmath.kmeans.model import Model, measure
-from mapmath.pipelines.common import FileJob, Files, file_job
+from mapmath.pipelines.common import Files, file_job, write_labels_and_rejects
 from mapmath.progress import Progress
 from mapmath.spark.paths import Path
 
@@ -41,13 +39,15 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             table = open_table(job, job.find(command.input), files.read)
             features, kept = match_features(table, trained), kept_columns(table, command.keep)
             source = PointSource(table, features, model.needs_direction)
-            points, report = read_points(job, source)
+            points, read_report = read_points(job, source)
 
         with progress.phase("measure", "Measuring the clusters"):
             measures = measure(points, model)
 
         with progress.phase("write", f"Writing {files.output}"):
-            write_rows(job, source, report, model, kept if command.labels else None)
+            write_labels_and_rejects(
+                job, source, read_report, model, kept if command.labels else None
+            )
         summary = {
             "kind": "predict",
             "k": len(model.centers),
@@ -58,18 +58,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
                 "path": command.model,
                 **{key: trained[key] for key in ("rows", "inertia", "sizes")},
             },
-            "counters": report.counters(),
+            "counters": read_report.counters(),
             "seconds": progress.timings("read", "measure", "write"),
         }
         return job.commit(summary)
-
-
-def write_rows(
-    job: FileJob, source: PointSource, report: ReadReport, model: Model, kept: list[int] | None
-) -> None:
-    """Write the bad rows, and the good ones with their labels unless `kept` is None."""
-    if report.bad:
-        write_rejected(source.reader(again=True), report, job.output)
-    if kept is not None:
-        shared = job.broadcast(model)
-        write_labels(source, report, lambda values: shared.value.label(values), kept, job.output)

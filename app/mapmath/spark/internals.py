@@ -1,4 +1,4 @@
-"""Every call into PySpark's private API, and into the JVM behind it.
+"""The calls into PySpark's private API, and into the JVM behind it.
 
 tests/spark/test_internals.py holds each to its contract, on the oldest and the newest PySpark.
 docs/architecture.md says what each is for, and what it gains.

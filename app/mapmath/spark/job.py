@@ -44,5 +44,5 @@ class Job(ExitStack):
         return rdd.persist(StorageLevel.MEMORY_AND_DISK)
 
     def broadcast(self, value: T) -> Broadcast[T]:
-        """A global variable that lasts until the job ends."""
+        """A broadcast variable that lasts until the job ends."""
         return self.enter_context(broadcast(self.spark.sparkContext, value))

@@ -49,7 +49,7 @@ def tune(private: SparkSession, settings: dict[str, Any]) -> None:
 
 @contextmanager
 def broadcast(sc: SparkContext, value: T) -> Iterator[Broadcast[T]]:
-    """A global variable for the tasks of one step."""
+    """A broadcast variable for the tasks of one step."""
     variable = sc.broadcast(value)
     try:
         yield variable

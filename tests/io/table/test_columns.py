@@ -78,6 +78,10 @@ def test_nor_is_one_whose_numbers_come_far_down(first):
     asks(head, "line 5022: column 'v'", rest + "1,7.5,2\n", chunk=10**4)
 
 
+def test_an_ip_address_is_text():
+    assert read(["ip,ms", "192.168.100.100,1.5", "10.0.0.1,2"]).check().names == ["ms"]
+
+
 def test_a_number_among_names_is_a_name():
     titles = ["1984", "Emma", "Ulysses", "Dune", "Beloved", "Hamlet", "It"]
     assert read(["title,pages", *(f"{title},5" for title in titles)]).check().names == ["pages"]
@@ -133,6 +137,7 @@ def test_a_users_own_cluster_and_distance():
         (["state,CA,ID,NV,OR", "CA,0,1,2,3"], "ID"),
         (["user,10,20,30", "1,5,3,0", "2,4,0,0"], "user"),
         (["X,y", *(f"{i + 1},0.5" for i in range(10))], "X"),
+        (["x,created_at", "1,1704067200000"], "created_at"),
         (["x,index", "1,101.5", "2,99.25"], "index"),
     ],
 )

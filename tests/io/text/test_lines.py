@@ -58,6 +58,7 @@ def test_a_real_header_beats_a_comment():
     ("lines", "with_header"),
     [
         (["0,1", "0.5,1.5", "2.5,3.0"], [[0.5, 1.5], [2.5, 3]]),
+        (["0,1", "25,40", "31,77", "58,12", "44,63"], [[25, 40], [31, 77], [58, 12], [44, 63]]),
         (["0", "0.5", "2.5"], [[0.5], [2.5]]),
         (["400,410", "0.5,1.5", "2.5,3.5", "4.5,5.5"], [[0.5, 1.5], [2.5, 3.5], [4.5, 5.5]]),
         (["ann,034545104X", "bob,0155061224", "cy,0446520802"], [[155061224], [446520802]]),
@@ -98,6 +99,15 @@ def test_a_printed_dataframe_keeps_its_index_out():
     lines = ["   id    x", "0   7  1.5", "1   9  2.5"]
     asks(lines, "--skip 1, or --header")
     assert parse(lines, header=True)[:2] == (["x"], [[1.5], [2.5]])
+
+
+def test_nor_do_blanks_in_its_names_hide_the_index():
+    asks(["   unit price  qty", "0        9.50    3", "1       12.25    8"], "a printed table")
+
+
+def test_one_column_of_decimal_commas():
+    asks(lines := ["12,4", "-0,8", "0,05"], "--sep , for two, or --decimal ,")
+    assert parse(lines, decimal=",")[1] == [[12.4], [-0.8], [0.05]]
 
 
 def test_empty_fields_in_turn_do_not_merge_two_columns():

@@ -53,7 +53,9 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
     head, read = preview.head, options.read
     lines = head.content[:200]
     syntax = _hadoop_syntax(lines, options)
-    undecided = not (syntax or options.format or options.columns or read.decimal)
+    undecided = not (
+        syntax or options.format or options.chooses_rows or options.columns or read.decimal
+    )
     if undecided and lines and all(map(_COMMAS_IN_DOUBT.fullmatch, lines[1:] or lines)):
         raise InputError(
             f"Lines of {preview.source} such as {quoted(lines[-1], 40)} could be cells, or rows "

@@ -42,6 +42,8 @@ class LibsvmTable(LineTable):
         self.marks = dict.fromkeys(range(len(self.files)), ".")
         self.base = 0  # while the indices are surveyed
         self.lowest, self.highest, stored = self._survey()
+        noted = "# Column indices are zero-based" in preview.head.lines[:5]  # by scikit-learn
+        self.lowest = 0 if noted else self.lowest
         stated = preview.options.index_base
         self.base = (0 if self.lowest == 0 else 1) if stated is None else stated
         self.shape = VectorShape(self.highest + 1 - self.base, stored)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from mapmath import limits
 from mapmath.data.keys import NO_KEYS
-from mapmath.data.matrix import Axis, TiledMatrix, band_count
+from mapmath.data.matrix import Axis, Labels, TiledMatrix, band_count
 from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, LimitError
 from mapmath.io.matrix.dense import put
+from mapmath.io.values.convert import as_keys
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -63,6 +66,17 @@ def from_array(job: Job, array: Any, base: int) -> TiledMatrix:
     axes = Axis.positions(m, base), Axis.positions(n, base)
     integer, stats = array.dtype.kind != "f", MatrixStats.of_all(tiles)
     return TiledMatrix(rdd, *axes, integer, full=not sparse, whole_rows=True, known=stats)
+
+
+def with_labels(matrix: TiledMatrix, index: Sequence[Any], columns: Sequence[Any]) -> TiledMatrix:
+    """The matrix with a pandas DataFrame's index and columns as the names of its positions."""
+
+    def labelled(axis: Axis, title: str, names: Sequence[Any]) -> Axis:
+        keys = as_keys(pa.array(map(str, names), pa.string())).to_pylist()
+        return replace(axis, labels=(Labels.of_header(matrix.tiles.context, title, keys),))
+
+    rows = labelled(matrix.rows, "a DataFrame's index", index)
+    return replace(matrix, rows=rows, cols=labelled(matrix.cols, "a DataFrame's columns", columns))
 
 
 def to_numpy(matrix: TiledMatrix, tiles: RDD[Tile] | None = None) -> np.ndarray:

@@ -116,6 +116,8 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
         read(replace(cells, declared=replace(declared, base=0)))  # likewise
     axes = [*number_axes(tiles, stats, declared, layout.keyed, layout.vector)]
     for axis, column in enumerate(layout.keys):
+        if table.named:
+            axes[axis] = replace(axes[axis], column=table.names[column].casefold())
         stored_text = bool(declared.stored) and declared.stored[axis].text
         if stored_text or (isinstance(table, FrameTable) and table.is_string(column)):
             axes[axis] = replace(axes[axis], text=True)

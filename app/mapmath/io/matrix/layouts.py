@@ -17,6 +17,7 @@ _KEY_NAME = re.compile(
     r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
     r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
 )
+_VALUE_NAME = re.compile(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
 _TIME_NAME = re.compile(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
 _OWN_ID = re.compile(r"(?i)|#|id|index|unnamed: 0")
 
@@ -43,7 +44,7 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
     if options.columns:
         return _chosen(table, options)
     format = summary.get("format") if summary.get("format") in ("cells", "rows") else options.format
-    if format == "rows" or options.features or options.ignore:
+    if format == "rows" or options.chooses_rows:
         return None
     own = [i for i, column in enumerate(table.columns) if column.role != "partition"]
     tag = None if summary else _tag_column([table.columns[i] for i in own], options)
@@ -87,18 +88,12 @@ def _could_be_cells(columns: list[Column], named: bool) -> bool:
         return False
     named_as_keys = named and all(is_identifier(it) or _KEY_NAME.fullmatch(it.name) for it in keys)
     values = [it for it in rest[2:] if it.numeric]
-    has_time = any(_TIME_NAME.fullmatch(it.name) or _holds_unix_times(it) for it in values)
+    has_time = any(_TIME_NAME.fullmatch(it.name) or it.holds_unix_times for it in values)
     return named_as_keys or (has_time and len(values) < 4) or (not has_own_id and len(values) < 2)
 
 
 def _is_distinct(column: Column) -> bool:
     return len(set(column.sample)) == len(column.sample)
-
-
-def _holds_unix_times(column: Column) -> bool:
-    """In seconds or milliseconds, from 1973 to 2065."""
-    pattern = re.compile(r"([1-9]|[12][0-9])[0-9]{8}([0-9]{3}|\.[0-9]*)?")
-    return bool(column.sample) and all(map(pattern.fullmatch, column.sample))
 
 
 def _chosen(table: Table, options: OperandOptions) -> CellLayout:
@@ -108,11 +103,12 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     row, second, *value = (table.find(name, option) for name in options.columns)
     if table.columns[second].kind == "vector" and not value:
         return CellLayout(row, None, second, keyed=True, vector=table.vector_shape(second).size)
-    if not value and table.has_fractions(second):
+    name = table.names[second]
+    if not value and (_VALUE_NAME.fullmatch(name) or table.has_fractions(second)):
         raise InputError(
-            f"{table}: column {quoted(table.names[second])} holds fractions, so it is more likely "
-            f"values than column keys. Name a row, a column and a value; or, for one value to each "
-            f"key, read the file with {options.option('format rows')}."
+            f"{table}: column {quoted(name)} is more likely values than column keys. Name a row, a "
+            f"column and a value; or, for one value to each key, read the file with "
+            f"{options.option(f'key {table.names[row]}')} and {options.option(f'features {name}')}."
         )
     return CellLayout(row, second, value[0] if value else None, keyed=True)
 

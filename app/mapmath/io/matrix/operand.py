@@ -37,6 +37,7 @@ class OperandOptions:
     columns: tuple[str | int, ...] = ()  # of a cell list
     features: tuple[str | int, ...] = ()  # of dense rows
     ignore: tuple[str | int, ...] = ()
+    key: str | int | None = None  # the column that names dense rows
     shape: tuple[int, int] | None = None
     base: int | None = None
     tag: str | None = None
@@ -49,11 +50,16 @@ class OperandOptions:
         for name, allowed in choices.items():
             if (given := getattr(self, name)) not in (None, *allowed):
                 raise InputError(f"{name} is one of {', '.join(map(str, allowed))}, not {given!r}.")
-        if (self.features or self.ignore) and (self.columns or self.format == "cells"):
+        if self.chooses_rows and (self.columns or self.format == "cells"):
             raise InputError(
-                f"{self.option('features')} and {self.option('ignore')} are for dense rows, and "
-                "cannot go with cells."
+                f"{self.option('features')}, {self.option('ignore')} and {self.option('key')} are "
+                "for dense rows, and cannot go with cells."
             )
+
+    @property
+    def chooses_rows(self) -> bool:
+        """Whether it has an option that only dense rows take."""
+        return bool(self.features or self.ignore) or self.key is not None
 
     def option(self, name: str) -> str:
         return option(f"--{self.side}-{name}")
@@ -72,13 +78,7 @@ class OperandOptions:
         return replace(self, floats=True) if summary.get("dtype") == "float64" else self
 
     def refuse_choices(self, source: object, format: str) -> None:
-        if (
-            self.columns
-            or self.features
-            or self.ignore
-            or self.tag
-            or self.format in ("cells", "rows")
-        ):
+        if self.columns or self.chooses_rows or self.tag or self.format in ("cells", "rows"):
             raise InputError(
                 f"{source} is {format}, which has no columns, tags or other formats to choose."
             )
@@ -96,7 +96,7 @@ class Operand:
 
 class Piece(NamedTuple):
     counts: SplitCounts
-    before: int  # good rows of its split that came before
+    good_rows_before: int  # in its split
     content: Any
 
 

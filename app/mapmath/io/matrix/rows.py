@@ -21,7 +21,6 @@ from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.features import FeatureChoice, Features, choose_features, is_identifier
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.table.rows import Rows
 from mapmath.io.values.convert import as_keys
 from mapmath.spark.block_files import BlockFiles
 from mapmath.spark.job import Job
@@ -34,19 +33,23 @@ _LABEL_COLUMNS = 4  # the most that are tried as the rows' names
 
 
 def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 1) -> Operand:
-    features = choose_features(
-        table, FeatureChoice(options.features, options.ignore, side=options.side)
-    )
+    key = [] if options.key is None else [table.find(options.key, options.option("key"))]
+    ignored = [*options.ignore, *(at + 1 for at in key)]
+    features = choose_features(table, FeatureChoice(options.features, ignored, side=options.side))
     requests = features.requests("float" if options.floats else "number")
     # To skip a bad row would renumber all that follow, so none may be skipped.
-    pieces = scan_pieces(job, table, requests, lambda rows: rows.values[0], None, _note_totals)
+    pieces = scan_pieces(
+        job, table, requests, lambda rows: rows.values[0], None, doubts.note_totals
+    )
     report = pieces.report
     features.check(table, report)
     doubts.check_gaps(report)
     if not report.rows:
         raise InputError(f"{table} is empty: it has no rows of data.")
     tiles = pieces.placed().map(lambda placed: Tile.from_array(placed[1], placed[0] + 1, first_col))
-    rows = replace(Axis.positions(report.rows), labels=_row_labels(job, table, features, report))
+    rows = replace(
+        Axis.positions(report.rows), labels=_row_labels(job, table, features, report, key)
+    )
     cols = replace(
         Axis.positions(features.dimensions, first_col), labels=_header(job, table, features)
     )
@@ -58,10 +61,6 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     return Operand(matrix, name, records, pieces=pieces, features=features.to_summary(table))
 
 
-def _note_totals(rows: Rows) -> None:
-    doubts.note_totals(rows, rows.values[0])
-
-
 def _header(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
     if not table.named or features.vector:
         return ()
@@ -70,7 +69,7 @@ def _header(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
 
 
 def _row_labels(
-    job: Job, table: Table, features: Features, report: ReadReport
+    job: Job, table: Table, features: Features, report: ReadReport, key: list[int]
 ) -> tuple[Labels, ...]:
     """The columns that may name the rows. Each is read only if the other operand has names too."""
 
@@ -79,8 +78,10 @@ def _row_labels(
             return _read_names(job, table, at, report.first_row)
 
         title = f"column {quoted(column.name or str(at + 1))} of {table}"
-        return Labels(title, column.name.casefold(), _rank(at, column), load)
+        return Labels(title, column.name.casefold(), Rank.ID if key else _rank(at, column), load)
 
+    if key:
+        return (labels(key[0], table.columns[key[0]]),)
     candidates = [
         labels(at, column)
         for at, column in enumerate(table.columns)
@@ -103,7 +104,13 @@ def _may_name_rows(table: Table, at: int) -> bool:
 def _rank(at: int, column: Column) -> Rank:
     name = column.name.casefold()
     if name in ("", "#", "index") or name.startswith(("unnamed: ", "__index")):
-        return Rank.COUNTER if column.numeric else Rank.ID
+        if not column.numeric:
+            return Rank.ID
+        counts = any(
+            [*column.sample] == [*map(str, range(base, base + len(column.sample)))]
+            for base in (0, 1)
+        )
+        return Rank.COUNTER if counts and not name.startswith("__index") else Rank.INDEX
     if is_identifier(column) or (column.numeric and at == 0):
         return Rank.ID
     return Rank.SPARE if column.numeric and not column.role else Rank.TEXT
@@ -131,6 +138,6 @@ def _read_names(
 
     def names(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.Array]]:
         for rows in filter(len, decode(batches)):
-            yield first_row[rows.split] + rows.before, as_keys(rows.values[0])
+            yield first_row[rows.split] + rows.rows_before, as_keys(rows.values[0])
 
     return files.save_all(reader.frame, names).map(files.take)

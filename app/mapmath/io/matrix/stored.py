@@ -27,7 +27,7 @@ def axis_to_summary(axis: Axis) -> dict[str, Any]:
         "proved": axis.base is not None,
         "firm": axis.extent,
         "text": axis.text,
-        "labels": [_labels_to_summary(it) for it in axis.labels if it.rank <= Rank.TEXT],
+        "labels": [_labels_to_summary(it) for it in axis.labels if it.rank <= Rank.INDEX],
     }
 
 
@@ -81,13 +81,7 @@ def empty_result(job: Job, source: Input) -> Operand:
 def check_whole(source: Input, matrix: TiledMatrix, options: OperandOptions) -> None:
     """Refuse a result that has lost entries, where its summary is too old to give file sizes."""
     summary = source.summary
-    if (
-        not summary
-        or "file_bytes" in summary
-        or options.columns
-        or options.features
-        or options.ignore
-    ):
+    if not summary or "file_bytes" in summary or options.columns or options.chooses_rows:
         return
     is_text = summary["format"] in ("cells", "rows", "mtx")
     cut = is_text and any(it.readable.read_at(it.size - 1, 1) != b"\n" for it in source.files)

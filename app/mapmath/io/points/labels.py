@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -69,6 +70,14 @@ def refuse_bad_rows(rows: Rows) -> None:
         raise TaskInputError(f"A row cannot be labelled: {min(bad_rows_of(rows, 1)).reason}.")
 
 
+def refuse_other_size(rows: Rows) -> None:
+    """Where bad rows are skipped, a whole chunk of vectors of another size is still an error."""
+    if not len(rows) and any(
+        re.search(r"values?, not \d+$", it.reason) for it in bad_rows_of(rows, 1)
+    ):
+        refuse_bad_rows(rows)
+
+
 def labelled_frame(
     table: FrameTable, reader: Reader, label: Label, kept: list[int], names: list[str]
 ) -> DataFrame:
@@ -95,7 +104,7 @@ def labelled_frame(
 def _labelled_text(reader: Reader, label: Label, writer: LineWriter) -> DataFrame:
     """Text for `parts.write_text`: a part for each split, with the header on each."""
     encoding, decode = writer.encoding, reader.decode
-    top = "\ufeff" * encoding.startswith(("utf-16", "utf-32"))
+    top = "\ufeff" if encoding.startswith(("utf-16", "utf-32")) else ""
     top += "" if writer.header is None else writer.header + writer.newline
 
     def texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -126,7 +135,7 @@ class _RowNumbers:
 
     def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
         bad = np.sort(np.concatenate([rows.at[:0], *(reject.at for reject in rows.rejects)]))
-        first = self.before[rows.split] + rows.before + 1
+        first = self.before[rows.split] + rows.rows_before + 1
         numbered = first + np.arange(len(rows)) + bad.searchsorted(rows.at)
         return pc.binary_join_element_wise(
             *map(numbers.to_text, (numbered, clusters, distances)), "\t"

@@ -19,7 +19,10 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
     """The features in a model's summary: by name where both have names, else by position."""
     table.expect(model)
     names, weight, at = model["features"], model["weight"], model["positions"]
-    if _goes_by_name(table, model):
+    by_name = _goes_by_name(table, model)
+    if model.get("assembled_from") and table.named and not _has_vectors(table):
+        names, by_name = model["assembled_from"], True
+    if by_name:
         chosen = [table.find(name, "The model's features") for name in names]
         weighted = table.find(weight, "weight") if weight and table.has(weight) else None
         features = features_at(table, chosen, weighted)

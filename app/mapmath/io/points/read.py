@@ -100,7 +100,7 @@ def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
     table = source.table
 
     def reader() -> Reader:
-        return source.reader().then(lambda rows: doubts.note_totals(rows, rows.values[0]))
+        return source.reader().then(doubts.note_totals)
 
     def cache(handles: RDD[Handle], files: BlockFiles) -> BlockCache[Block]:
         if tasks := _more_tasks(job, table, handles.getNumPartitions()):

@@ -46,7 +46,7 @@ class Reader:
         def number(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
             before: Counter[Split] = Counter()
             for rows in decode(batches):
-                rows.before = before[rows.split]
+                rows.rows_before = before[rows.split]
                 before[rows.split] += len(rows) + sum(len(it.at) for it in rows.rejects)
                 yield rows
 
@@ -198,6 +198,8 @@ class Table(ABC):
             ends = re.fullmatch(r"([0-9]+)\.\.([0-9]+)", str(name))
             if ends and not self.has(str(name)):
                 first, last = (self.find(int(end), option) for end in ends.groups())
+                if first > last:
+                    raise InputError(f"{option}: the range {name} runs backwards.")
                 found += range(first, last + 1)
             else:
                 found.append(self.find(name, option))

@@ -82,7 +82,8 @@ def position(source: Input | None) -> list[Column]:
     from pyspark.sql import functions as F
 
     if source is None:
-        return [F.lit(False).alias("file"), F.spark_partition_id().alias("start")]
+        # A partition goes by its first row's id. Spark folds spark_partition_id to 0 in local data.
+        return [F.lit(False).alias("file"), F.monotonically_increasing_id().alias("start")]
     file = F.col("_metadata.file_path") if len(source.files) > 1 else F.lit(False)
     return [file.alias("file"), F.col("_metadata.file_block_start").alias("start")]
 
@@ -107,13 +108,18 @@ class Chunker:
                     yield chunk
 
     def _runs(self, batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[Split, pa.RecordBatch]]:
+        first_id = None
         for batch in filter(len, batches):
             file, start = batch.columns[:2]
+            data = batch.select(range(2, batch.num_columns))
+            if not self._numbers:  # a caller's DataFrame
+                first_id = start[0].as_py() if first_id is None else first_id
+                yield (0, first_id), data
+                continue
             edges = [0, len(batch)]
             if file[0] != file[-1] or start[0] != start[-1]:
                 new = pc.or_(pc.not_equal(file[1:], file[:-1]), pc.not_equal(start[1:], start[:-1]))
                 edges[1:1] = (np.flatnonzero(mask(new)) + 1).tolist()
-            data = batch.select(range(2, batch.num_columns))
             for a, b in itertools.pairwise(edges):
                 uri = file[a].as_py()
                 number = self._numbers[unquote(urlsplit(uri).path)] if uri else 0

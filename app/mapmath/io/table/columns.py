@@ -12,6 +12,7 @@ from mapmath.io.values import numbers
 
 # nested: holds numbers, in lists of uneven length or in structures. other: dates, bytes, maps.
 Kind = Literal["integer", "float", "vector", "text", "empty", "nested", "other"]
+_UNIX_TIME = re.compile(r"([1-9]|[12][0-9])[0-9]{8}([0-9]{3}|\.[0-9]*)?")
 _FRACTION = re.compile(r"[.,%]|[0-9][eEdD]")
 
 
@@ -37,6 +38,11 @@ class Column(NamedTuple):
     @property
     def numeric(self) -> bool:
         return self.kind in ("integer", "float")
+
+    @property
+    def holds_unix_times(self) -> bool:
+        """Whether its first values could be seconds or milliseconds from 1973 to 2065."""
+        return bool(self.sample) and all(map(_UNIX_TIME.fullmatch, self.sample))
 
     @property
     def whole(self) -> bool:

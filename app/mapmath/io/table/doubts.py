@@ -8,7 +8,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -49,7 +48,9 @@ def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
     counted = pc.value_counts(fields[::step].drop_null())
     values = pc.utf8_trim_whitespace(counted.field("values"))
     times = counted.field("counts").to_numpy() * step
-    numeric = matches(values, _HOLDS_NUMBERS) & ~matches(values, "[0-9]+(st|nd|rd|th)")
+    numeric = matches(values, _HOLDS_NUMBERS) & ~matches(
+        values, f"[0-9]+(st|nd|rd|th)|{numbers.ADDRESS}"
+    )
     words = ~numeric & ~mask(pc.is_in(pc.utf8_lower(values), pa.array([*numbers.MISSING])))
     if numeric.any():
         example = counted.field("values")[int(numeric.argmax())]
@@ -110,15 +111,15 @@ def check_units(report: ReadReport, names: Sequence[str]) -> None:
             )
 
 
-def note_totals(rows: Rows, values: Any) -> None:
+def note_totals(rows: Rows) -> None:
     """Note the columns' sums, and the values of a first or last row that calls itself a total."""
-    if rows.lines is None or not len(rows) or not isinstance(values, np.ndarray):
+    if rows.lines is None or not len(rows) or not isinstance(rows.values[0], np.ndarray):
         return
-    values = values[:, :_SUMMED_COLUMNS]
+    values = rows.values[0][:, :_SUMMED_COLUMNS]
     rows.note(("sums",), times=np.ones(len(rows)) @ values)
     for row in {0, len(rows) - 1}:
         if _TOTAL.match(line := rows.text(int(rows.at[row])) or ""):
-            topic = "total", rows.split, rows.first, row
+            topic = "total", rows.split, rows.lines_before, row
             rows.note(topic, row, line, values[row].astype(float))
 
 

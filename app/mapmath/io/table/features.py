@@ -48,7 +48,7 @@ class Features:
     weight: int | None
     left_out: list[tuple[int, str]]  # a column, and why
     vector: VectorShape | None  # if the one column holds vectors
-    presumed_text: list[int] | None = None  # None if no column was left out on a presumption
+    presumed_text: list[int] | None = None  # to check for numbers; None if nothing was presumed
     choice: FeatureChoice = FeatureChoice()
 
     @property
@@ -56,7 +56,7 @@ class Features:
         return self.vector.size if self.vector else len(self.columns)
 
     def requests(self, kind: Literal["float", "number"] = "float") -> list[ColumnRequest]:
-        """For the features, then for the weight if there is one."""
+        """Requests for the features, for any weight, and for the text to check for numbers."""
         requests = [ColumnRequest(kind, self.columns)]
         if self.vector:
             requests = [ColumnRequest("vector", self.columns, self.vector.size)]
@@ -120,7 +120,7 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
         chosen = table.find_all(choice.columns, choice.use())
         if len(set(chosen)) < len(chosen):
             raise InputError(f"{choice.use()} names a column twice.")
-        return features_at(table, [i for i in chosen if i not in ignored], weight, reasons)
+        return features_at(table, [i for i in chosen if i not in ignored], weight, reasons, choice)
     undecided = [i for i in range(len(table.columns)) if i not in ignored and i != weight]
     chosen = [i for i in undecided if i not in reasons]
     if vector := _the_vector(table, chosen, choice):
@@ -170,6 +170,8 @@ def _doubt(table: Table, i: int) -> str | None:
         others = [it.name for it in table.columns if it.numeric]
         if column.name == "ID" and i and len(others) > 1 and all(map(_is_code, others)):
             return "could be an identifier, or one more two-letter code"
+    elif re.search(r"(?i)time|date|_at$|^ts$", column.name) and column.holds_unix_times:
+        return "could be Unix times, or a feature"
     elif (i, column.name) == (0, "X") and len(column.sample) > 9:
         if [*column.sample] == [str(row + 1) for row in range(len(column.sample))]:
             return "could be R's row numbers, or a feature"

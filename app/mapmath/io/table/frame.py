@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -99,15 +100,22 @@ class FrameTable(Table):
             return super().vector_shape(column)
         wanted = self._wanted(ColumnRequest("vector", [column]), column).alias("v")
         present = self._frame.select(wanted).where("v is not null")
-        if (first := present.first()) is None:
+        listed = (
+            "size(v)" if self.fields[column].dataType.typeName() == "array" else "size(v.values)"
+        )
+        size = listed if listed == "size(v)" else f"if(v.type = 0, v.size, {listed})"
+        if not (head := present.selectExpr(size, listed).take(_HEAD_ROWS)):
             raise InputError(f"{self} has no value in column {quoted(self.columns[column].name)}.")
-        if isinstance(vector := first[0], list):
-            return VectorShape(len(vector), len(vector))
-        size = vector["size"] if vector["type"] == 0 else len(vector["values"])
-        if size <= vectors.NARROW:
-            return VectorShape(size, size)
-        counts = [row[0] for row in present.selectExpr("size(v.values)").take(_HEAD_ROWS)]
-        return VectorShape(size, sum(counts) // len(counts))
+        usual = Counter(row[0] for row in head).most_common(1)[0][0]
+        return VectorShape(usual, sum(row[1] for row in head) // len(head))
+
+    def assembled_from(self, column: int) -> list[str] | None:
+        """The names that a VectorAssembler has left on a vector's positions, if all have one."""
+        described = self.fields[column].metadata.get("ml_attr", {})
+        attributes = [it for kind in described.get("attrs", {}).values() for it in kind]
+        names = {it["idx"]: it["name"] for it in attributes if "name" in it}
+        is_whole = names and len(names) == described.get("num_attrs")
+        return [names[at] for at in sorted(names)] if is_whole else None
 
     def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
         """A report on the first rows alone, as these columns are declared to be strings."""

@@ -37,7 +37,7 @@ def bad_rows_of(rows: Rows, most: int | None = None, only_fatal: bool = False) -
     for reject in rows.rejects:
         if reject.fatal or not only_fatal:
             for at in reject.at[:most].tolist():
-                yield BadRow(rows.split, rows.first + at, reject.reason(at), rows.text(at))
+                yield BadRow(rows.split, rows.lines_before + at, reject.reason(at), rows.text(at))
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class SplitCounts:
             min(bad_rows_of(rows, most=1), default=None),
             min(bad_rows_of(rows, most=1, only_fatal=True), default=None),
             rows.findings,
-            rows.first + int(rows.at[-1]) if len(rows) else -1,
+            rows.lines_before + int(rows.at[-1]) if len(rows) else -1,
             sum(map(_checksum, rows.values)) % 2**32,
             getattr(rows.values[0], "size", 0) if rows.values else 0,
         )

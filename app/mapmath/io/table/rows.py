@@ -44,15 +44,15 @@ class Rows:
     """Every line of the chunk is still a row, or has been skipped, or has been rejected."""
 
     split: Split
-    first: int  # lines of this split that came before
+    lines_before: int  # in this split
     count: int
     lines: pa.Array | None = None  # all of the chunk's text, if it is text
     batch: pa.RecordBatch | None = None  # all of its columns, if it is not
-    values: list[Any] = field(default_factory=list)  # one for each ColumnRequest, row for row
+    values: list[Any] = field(default_factory=list)  # for each request but "unused", row for row
     skipped: Counter[str] = field(default_factory=Counter)
     rejects: list[Reject] = field(default_factory=list)
     findings: dict[Topic, Finding] = field(default_factory=dict)
-    before: int = 0  # rows of this split that came before, good or bad
+    rows_before: int = 0  # in this split, good or bad
 
     def __post_init__(self) -> None:
         self.at = np.arange(self.count)  # each remaining row's position in the chunk
@@ -91,7 +91,7 @@ class Rows:
 
     def note(self, topic: Topic, row: int = 0, text: str = "", times: Any = 1) -> None:
         """Record a finding, with an example from one of the remaining rows."""
-        new = Finding(self.split, self.first + int(self.at[row]), text[:200], times)
+        new = Finding(self.split, self.lines_before + int(self.at[row]), text[:200], times)
         self.findings[topic] = self.findings[topic].merged(new) if topic in self.findings else new
 
     def text(self, position: int) -> str | None:

@@ -53,6 +53,7 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
         header = after_gap[-1] if after_gap else found[0]
         if not options.header and (doubt := _doubt_about_words(above[header], above[top:])):
             raise ask(header, doubt)
+        _check_printed_index(reading, header, file)
         return header
     if options.header:
         if len(rows[0]) != reading.width:
@@ -69,6 +70,18 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
         if doubt := _doubt_about_numbers(reading, top, numeric):
             raise ask(top, doubt)
     return None
+
+
+def _check_printed_index(reading: Reading, header: int, file: str) -> None:
+    """pandas' to_string leaves its index unnamed, and a name with a blank in it hides that."""
+    (line, text), below = reading.records[header], reading.records[header + 1 :]
+    starts = (re.match(rf"{row}\s", it.text) for row, it in enumerate(below))
+    fits = len(reading.rows[header]) == reading.width
+    if fits and text.startswith("  ") and len(below) > 1 and all(starts):
+        raise InputError(
+            f"{file}, line {line + 1}: {quoted(text, 40)} looks like a printed table, whose names "
+            "have blanks in them. Save it with a separator, as CSV."
+        )
 
 
 def _doubt_about_words(names: list[str], below: list[list[str]]) -> str | None:
@@ -101,6 +114,11 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
     if first == [*map(str, range(reading.width))] and (reading.width > 2 or any(unlike)):
         return "the column names that pandas writes"
     names = [first[i] for i in numeric]
+    if names == [*map(str, range(len(names)))] and len(below) > 3 and numeric[:1] == [0]:
+        values = np.array([[_as_float(row[i]) for i in numeric] for row in below])
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        if (np.arange(len(names)) < 1.1 * low - 0.1 * high).all():
+            return "the column names that pandas writes"
     if _are_column_labels(names, [[row[i] for i in numeric] for row in below], len(first)):
         return f"a header of {'years' if _are_years(sorted(names)) else 'numbers'}"
     if len(names) < 2 or not all(map(_is_bare_integer, names)):

@@ -125,7 +125,7 @@ class LineDecoder:
             lines = pa.concat_arrays([pc.utf8_ltrim(lines[:1], "\ufeff"), lines[1:]])
         rows.lines = lines
         if rows.split[1] == 0 and self.options.skip:
-            rows.skip(rows.first + rows.at < self.options.skip, "preamble")
+            rows.skip(rows.lines_before + rows.at < self.options.skip, "preamble")
         return rows
 
 
@@ -139,7 +139,7 @@ def _failed(rows: Rows, failing: np.ndarray, reason: str) -> Rows:
 
 def is_top(rows: Rows) -> bool:
     """Whether this is the first chunk of its file."""
-    return rows.split[1] == rows.first == 0
+    return rows.split[1] == rows.lines_before == 0
 
 
 def unusual(rows: Rows, pattern: str) -> np.ndarray:

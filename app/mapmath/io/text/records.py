@@ -62,7 +62,7 @@ class Joiner:
                 yield self._unclosed(unfinished)
             elif unfinished is not None:
                 lines = pa.concat_arrays([unfinished.lines, rows.lines])
-                rows = Rows(rows.split, unfinished.first, len(lines), lines)
+                rows = Rows(rows.split, unfinished.lines_before, len(lines), lines)
             unfinished = self._join(rows)
             yield rows
             if unfinished is not None and unfinished.good_lines().nbytes > limits.LINE_BYTES:
@@ -79,7 +79,7 @@ class Joiner:
         spans, unfinished = find_spans(lines, self.dialect.syntax, opens), None
         if spans and spans[-1][1] == rows.count:
             cut = spans.pop()[0]
-            unfinished = Rows(rows.split, rows.first + cut, rows.count - cut, lines[cut:])
+            unfinished = Rows(rows.split, rows.lines_before + cut, rows.count - cut, lines[cut:])
             lines, rows.count, rows.at = lines[:cut], cut, rows.at[rows.at < cut]
         firsts, lasts = np.array(spans, int).reshape(-1, 2).T
         depth = np.zeros(len(lines) + 1, int)

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass, replace
 
 from mapmath import limits
-from mapmath.errors import InputError, LimitError
+from mapmath.errors import InputError, LimitError, option, quoted
 from mapmath.io.options import ReadOptions
 from mapmath.io.table.columns import Column
 from mapmath.io.text.dialect import MARKED, SEP_LINE, Dialect
@@ -51,6 +51,8 @@ def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sni
     below = reading.rows[0 if at is None else at + 1 :]
     data = [row for row in below if len(row) == reading.width]
     fields = list(zip(*data, strict=True)) or [()] * reading.width
+    if at is None and (reading.sep, reading.width, options.sep) == (",", 2, None):
+        _ask_about_decimal_commas(data, head, options)
     columns = [*map(Column.from_text, names, fields)]
     dialect = Dialect(
         reading.syntax,
@@ -64,6 +66,17 @@ def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sni
     top = reading.records[at or 0].line + (at is not None)
     misfits = 0 if at is not None else _misfits(reading)
     return Sniffed(dialect, columns, at is not None or bool(commented), top, misfits)
+
+
+def _ask_about_decimal_commas(rows: list[list[str]], head: Head, options: ReadOptions) -> None:
+    """Nobody writes two integers as -0,8 or 0,05."""
+    lines = [*map(",".join, rows)]
+    odd = next((it for it in lines if re.fullmatch(r"-0,\d+|-?\d+,0\d+", it)), None)
+    if odd and all(re.fullmatch(r"-?\d+,\d+", line) for line in lines):
+        raise InputError(
+            f"{head.file}: {quoted(odd)} could be two numbers, or one with a decimal comma. Pass "
+            f"{option('--sep ,')} for two, or {options.remedy('--decimal ,')} for one."
+        )
 
 
 def _near_the_top(lines: list[str]) -> list[str]:

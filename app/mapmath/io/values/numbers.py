@@ -30,9 +30,11 @@ NUMBER = (
     rf"|{_CURRENCY}{_GAP}-|-{_GAP}{_CURRENCY}"
     r"|(?i:[+\-]?inf(?:inity)?|true|false|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!))"
 )
+_OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
+ADDRESS = rf"{_OCTET}(?:\.{_OCTET}){{3}}"  # IPv4, which could pass for billions
 _ITEMS = r"\s*(?:[+\-]?\.?[0-9]|nan|NaN|null)[0-9eE+\-.,\snaNulif]*"
 VECTOR = rf"\[{_ITEMS}\]|\({_ITEMS}\)|\{{{_ITEMS}\}}"
-_NUMBER, _VECTOR = re.compile(NUMBER), re.compile(VECTOR)
+_NUMBER, _VECTOR, _ADDRESS = re.compile(NUMBER), re.compile(VECTOR), re.compile(ADDRESS)
 
 
 def is_missing(field: str) -> bool:
@@ -40,7 +42,7 @@ def is_missing(field: str) -> bool:
 
 
 def is_number(field: str) -> bool:
-    return _NUMBER.fullmatch(field) is not None
+    return _NUMBER.fullmatch(field) is not None and not _ADDRESS.fullmatch(field)
 
 
 def is_vector(field: str) -> bool:

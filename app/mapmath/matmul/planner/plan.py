@@ -1,6 +1,6 @@
 """Choose how to multiply: a pure function of sizes, with no Spark in it.
 
-An a × b × c grid (rows, columns, inner) shuffles b·|A| + a·|B|, and c·|C| more if c > 1.
+An a × b × c grid (rows, columns, inner) shuffles b·|LEFT| + a·|RIGHT|, and c·|result| if c > 1.
 A broadcast sends one operand to every core, and shuffles the other at most once. Of the plans
 that fit a task's memory and can occupy the cores, the one that should end soonest is taken.
 """
@@ -105,10 +105,11 @@ def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[P
     held = sent.factor_bytes * turned.right_digits
     if max(held, sent.nbytes) > resources.driver_memory // 2 or not sent.entries:
         return
-    # A dense tile that lacks some of the inner keys meets a copy of the rest.
+    # For a dense tile that lacks some inner keys, the kernel copies the rows that do match.
     held += held if streamed.dense and not streamed.full else held // 5
     held += _STRIPS * turned.strip_bytes(resources)
-    plan = Plan("broadcast", side=side, seconds=3 * sent.nbytes * _BROADCAST_BYTE)  # in, out, in
+    moves = 3  # it is collected, sent, and loaded by each task
+    plan = Plan("broadcast", side=side, seconds=moves * sent.nbytes * _BROADCAST_BYTE)
 
     def in_tasks(tasks: int, share: float, tile: float, **more: Any) -> Plan:
         a, b = (tasks, 1) if side == "right" else (1, tasks)

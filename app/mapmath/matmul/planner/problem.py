@@ -37,7 +37,7 @@ class OperandSize:
         rows, cols = matrix.shape
         if stats.entries != rows * cols:  # so the shape says nothing, as under scattered ids
             rows, cols = stats.rows.distinct, stats.cols.distinct
-        if matrix.full and stats.entries:  # the lesser count is the surer
+        if matrix.full and stats.entries:  # keep the smaller estimate, and derive the other
             rows, cols = (
                 (rows, stats.entries // rows) if rows < cols else (stats.entries // cols, cols)
             )
@@ -110,16 +110,16 @@ class Problem:
     def of(
         cls, left: TiledMatrix, right: TiledMatrix, top: int | None, digits: tuple[int, int]
     ) -> Problem:
-        a, b, ours, theirs = (
-            OperandSize.of(left),
-            OperandSize.of(right),
-            left.stats.cols,
-            right.stats.rows,
+        a, b = OperandSize.of(left), OperandSize.of(right)
+        left_inner, right_inner = left.stats.cols, right.stats.rows
+        terms = (
+            a.entries * b.cols
+            if right.full
+            else max(0.0, float(left_inner.sketch @ right_inner.sketch))
         )
-        terms = a.entries * b.cols if right.full else max(0.0, float(ours.sketch @ theirs.sketch))
-        keys = (ours + theirs).keys
+        keys = (left_inner + right_inner).keys
         inner = np.zeros((len(keys), 2))
-        for column, spread in enumerate((ours, theirs)):
+        for column, spread in enumerate((left_inner, right_inner)):
             band = np.maximum(keys.searchsorted(spread.keys, side="right") - 1, 0)
             inner[:, column] = np.bincount(band, spread.counts, len(keys))
         return cls(a, b, (left.rows.size, right.cols.size), terms, inner, top, *digits)

@@ -1,4 +1,4 @@
-"""The product as a map alone: one operand is a global variable, and the other streams past it."""
+"""The product as a map alone: one operand is broadcast, and the other streams past it."""
 
 from __future__ import annotations
 
@@ -19,12 +19,14 @@ def multiply(
 ) -> RDD[PartialProduct]:
     """M·N, with the operand that the plan names broadcast to every task."""
     if plan.side == "right":
-        return _times_global(job, m, n, plan.a if plan.repartitions else None, kernel)
-    transposed = _times_global(job, n.T, m.T, plan.b if plan.repartitions else None, kernel.swapped)
+        return _times_broadcast(job, m, n, plan.a if plan.repartitions else None, kernel)
+    transposed = _times_broadcast(
+        job, n.T, m.T, plan.b if plan.repartitions else None, kernel.swapped
+    )
     return transposed.map(lambda sums: [plane.T for plane in sums])  # M·N = (Nᵀ·Mᵀ)ᵀ
 
 
-def _times_global(
+def _times_broadcast(
     job: Job, m: TiledMatrix, n: TiledMatrix, bands: int | None, kernel: TileProduct
 ) -> RDD[PartialProduct]:
     # The plan has shown that N fits the driver and every task.

@@ -1,6 +1,7 @@
 """The classic product, keyed by output cell: O(i,k) = Σ over j of M(i,j) · N(j,k).
 
-It shuffles 2·m·k·n records, so it is here to be read, and to check the other strategies against.
+It shuffles each entry of M once for each output column, and each entry of N once for each output
+row. So it is here to be read, and to check the other strategies against.
 """
 
 from __future__ import annotations
@@ -27,19 +28,20 @@ Term = tuple[str, Any, Any]  # side, j, value
 
 def multiply(job: Job, m: TiledMatrix, n: TiledMatrix, integer: bool) -> RDD[Tile]:
     """M·N, with a shuffled record for each entry and each output cell that needs it."""
-    # The output's rows and columns are the job's global variables.
-    shape = job.broadcast((m.rows.keys(), n.cols.keys()))
+    # Every mapper needs the keys of the output's rows and columns.
+    output_rows = job.broadcast(m.rows.keys().tolist())
+    output_cols = job.broadcast(n.cols.keys().tolist())
     number = int if integer else float
 
     def map_m(cell: Cell) -> Iterator[tuple[Key, Term]]:
         """M(i,j) is needed by every cell in row i of the output."""
         i, j, value = cell
-        return (((i, k), ("M", j, number(value))) for k in shape.value[1].tolist())
+        return (((i, k), ("M", j, number(value))) for k in output_cols.value)
 
     def map_n(cell: Cell) -> Iterator[tuple[Key, Term]]:
         """N(j,k) is needed by every cell in column k."""
         j, k, value = cell
-        return (((i, k), ("N", j, number(value))) for i in shape.value[0].tolist())
+        return (((i, k), ("N", j, number(value))) for i in output_rows.value)
 
     def reduce(terms: Iterable[Term]) -> Any:
         """Pair the two sides by j, and sum the products."""
