@@ -50,16 +50,26 @@ def embedding_values(rows: int, d: int = 384, topics: int = 2000) -> np.ndarray:
     return values / np.linalg.norm(values, axis=1, keepdims=True)
 
 
-def embeddings(work: Path, rows: int) -> Path:
-    def write(to: Path) -> None:
-        values = embedding_values(rows)
-        starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
-        table = pa.table(
-            {"id": np.arange(rows), "embedding": pa.ListArray.from_arrays(starts, values.ravel())}
-        )
-        pq.write_table(table, to, row_group_size=20_000, use_dictionary=False)
+def write_vectors(path: Path, values: np.ndarray) -> None:
+    starts = np.arange(0, values.size + 1, values.shape[1], dtype=np.int32)
+    lists = pa.ListArray.from_arrays(starts, values.ravel())
+    table = pa.table({"id": np.arange(len(values)), "embedding": lists})
+    pq.write_table(table, path, row_group_size=10_000, use_dictionary=False)
 
-    return made(work / f"embeddings-{rows}.parquet", write)
+
+def read_vectors(path: Path | str) -> np.ndarray | sp.csr_array:
+    """The `embedding` column: arrays, or Spark ML's sparse vectors."""
+    column = pq.read_table(path)["embedding"].combine_chunks()
+    if not pa.types.is_struct(column.type):
+        return column.flatten().to_numpy().reshape(len(column), -1)
+    _, size, indices, values = column.flatten()
+    parts = (np.array(it) for it in (values.flatten(), indices.flatten(), indices.offsets))
+    return sp.csr_array((*parts,), shape=(len(column), size[0].as_py()))
+
+
+def embeddings(work: Path, rows: int, d: int, topics: int) -> Path:
+    path = work / f"embeddings-{rows}-{d}-{topics}.parquet"
+    return made(path, lambda to: write_vectors(to, embedding_values(rows, d, topics)))
 
 
 def dense_values(side: int, seed: int) -> np.ndarray:

@@ -7,6 +7,7 @@ from typer.testing import CliRunner
 
 from mapmath.cli.app import app
 from mapmath.spark.session import spark_session
+from mapmath.spark.shipping import ship_package
 from support import Result
 
 settings.register_profile(
@@ -23,6 +24,8 @@ settings.load_profile("quick")
 @pytest.fixture(scope="session")
 def spark():
     with spark_session("tests", "local[2]", {"spark.driver.memory": "3g"}) as session:
+        ship_package(session)
+        session.range(1).rdd.map(str).count()  # so that no test counts the jobs of the start
         yield session
 
 

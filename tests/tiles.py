@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 from mapmath.data.tile import Tile
-from mapmath.matmul.prune import Pruning
+from mapmath.kernels.pruning import Pruning
 
 seeds, sizes = st.integers(0, 2**32), st.integers(1, 12)
 

@@ -48,6 +48,7 @@ def test_spark_connect_is_told_apart():
 def test_what_executors_import_stays_light():
     code = (
         "import sys, mapmath.pipelines.kmeans, mapmath.pipelines.matmul;"
-        "print(*{'pandas', 'matplotlib', 'typer', 'rich', 'jinja2', 'pyspark.ml'} & {*sys.modules})"
+        "heavy = {'pandas', 'numba', 'matplotlib', 'typer', 'rich', 'jinja2', 'pyspark.ml'};"
+        "print(*heavy & {*sys.modules})"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""

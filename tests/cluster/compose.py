@@ -34,7 +34,9 @@ class Cluster:
         self.master_port = free_port()
         self.url = f"spark://127.0.0.1:{self.master_port}"
         self.ui_ports = {name: free_port() for name in SERVICES}
-        self.worker_python = python_with(home / "python", "numpy", "scipy", "pyarrow")
+        self.worker_python = python_with(
+            home / "python", "numpy", "scipy", "pyarrow", "numba", "llvmlite"
+        )
 
     def localized(self, name, word):
         word = word.replace("spark://master:7077", self.url).replace("localhost", "127.0.0.1")

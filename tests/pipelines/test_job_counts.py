@@ -16,8 +16,8 @@ def test_kmeans(spark, kmeans):
 def test_a_product_of_cell_lists(spark, matmul):
     with counting_jobs(spark) as jobs:
         matmul(EXAMPLES / "M_1_2", EXAMPLES / "N_2_3", "--strategy grid")
-    # For each operand: read, plan the merge of duplicates, and measure. Then multiply and write.
-    assert jobs == [2 * 3 + 1]
+    # For each operand: read, and measure. Then one job multiplies and writes.
+    assert jobs == [2 * 2 + 1]
 
 
 def test_an_expression_runs_nothing_until_it_is_taken_out(spark):

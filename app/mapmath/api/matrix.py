@@ -23,9 +23,9 @@ from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import open_output
 from mapmath.io.table.frame import FrameTable
+from mapmath.kernels.pruning import Pruning
 from mapmath.matmul.expression import Evaluation, Leaf, Node, Times, Transposed
 from mapmath.matmul.product import ProductOptions
-from mapmath.matmul.prune import Pruning
 from mapmath.spark.failures import explained
 from mapmath.spark.paths import Path
 from mapmath.spark.shuffle import materialize

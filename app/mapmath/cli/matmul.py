@@ -151,8 +151,8 @@ def matmul(
     """Multiply two matrices: dense, sparse, or keyed by strings."""
     common = Common.among(arguments := dict(locals()))
     with exit_status(common):
+        from mapmath.kernels.pruning import Pruning
         from mapmath.matmul.product import ProductOptions
-        from mapmath.matmul.prune import Pruning
         from mapmath.pipelines.matmul import MatmulCommand, explain_matmul, run_matmul
 
         files, bases = common.files(), _bases(index_base)

@@ -74,6 +74,8 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
         return tiles[0]
     if stacked := _stacked(tiles):
         return stacked
+    if all(tile.is_dense for tile in tiles) and (stacked := _stacked([it.T for it in tiles])):
+        return replace(stacked.T, repeated=_first_repeated(tiles))
     (rows, row_at), (cols, col_at) = (
         union_keys([t.rows for t in tiles]),
         union_keys([t.cols for t in tiles]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from pyspark import RDD
 
 _FINE_BANDS = 1 << 14
+_RANGES = 1 << 16
 _BUCKETS = 1 << 14
 _LEAST_HASHES = 1 << 11
 
@@ -100,6 +102,7 @@ class MatrixStats:
     whole_numbers: bool = True  # every value is, and is small enough to be exact
     repeated: tuple[Any, Any] | None = None
     nonzeros: int = 0
+    row_ranges: tuple[tuple[Any, Any], ...] | None = ()  # of each tile; None if there are too many
 
     @classmethod
     def empty(cls) -> MatrixStats:
@@ -117,13 +120,19 @@ class MatrixStats:
         )
         dense = data.size == len(tile.rows) * len(tile.cols)
         kinds, nonzeros = (dense, integer, whole), int(np.count_nonzero(data))
-        return cls(*spreads, data.size, size, size, largest, *kinds, tile.repeated, nonzeros)
+        ranges = ((spreads[0].low, spreads[0].high),) if data.size else ()
+        return cls(
+            *spreads, data.size, size, size, largest, *kinds, tile.repeated, nonzeros, ranges
+        )
 
     @classmethod
     def of_all(cls, tiles: Iterable[Tile]) -> MatrixStats:
         return functools.reduce(cls.__add__, map(cls.of, tiles), cls.empty())
 
     def __add__(self, other: MatrixStats) -> MatrixStats:
+        ranges = None
+        if self.row_ranges is not None and other.row_ranges is not None:
+            ranges = self.row_ranges + other.row_ranges
         return MatrixStats(
             self.rows + other.rows,
             self.cols + other.cols,
@@ -136,11 +145,18 @@ class MatrixStats:
             self.whole_numbers and other.whole_numbers,
             self.repeated or other.repeated,
             self.nonzeros + other.nonzeros,
+            ranges if len(ranges or ()) <= _RANGES else None,
         )
 
     @property
+    def rows_apart(self) -> bool:
+        """Whether each tile is known to have a range of rows to itself."""
+        ranges = itertools.pairwise(sorted(self.row_ranges or ()))
+        return self.row_ranges is not None and all(a[1] < b[0] for a, b in ranges)
+
+    @property
     def T(self) -> MatrixStats:
-        return replace(self, rows=self.cols, cols=self.rows)
+        return replace(self, rows=self.cols, cols=self.rows, row_ranges=None)
 
 
 def _is_whole(values: np.ndarray) -> bool:

@@ -22,7 +22,7 @@ from mapmath.errors import TaskInputError, option
 class Tile:
     rows: np.ndarray  # sorted keys
     cols: np.ndarray
-    values: Any  # (rows, cols): an ndarray if every cell is listed, else CSR, listed zeros and all
+    values: Any  # (rows, cols): an ndarray if every cell is listed, else CSR; see `widened`
     repeated: tuple[Any, Any] | None = None  # the keys of a cell that was listed twice and summed
 
     @classmethod
@@ -33,7 +33,7 @@ class Tile:
     @classmethod
     def from_array(cls, values: Any, first_row: int, first_col: int) -> Tile:
         """From a NumPy or SciPy array, whose positions count from those keys."""
-        values = values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
+        values = widened(values)
         if not sp.issparse(values):
             m, n = values.shape
             return cls(first_row + np.arange(m), first_col + np.arange(n), values)
@@ -53,6 +53,7 @@ class Tile:
     ) -> Tile:
         """From cells whose `i` and `j` index the keys. A cell that comes twice is summed."""
         shape = len(rows), len(cols)
+        values = values.astype(np.float64) if values.dtype == np.float32 else values  # to be summed
         if len(values) == shape[0] * shape[1]:
             full, listed = np.empty(shape, values.dtype), np.zeros(shape, bool)
             full[i, j], listed[i, j] = values, True
@@ -146,3 +147,10 @@ class Tile:
         for rows in slices_by_cost(self.row_counts(), cells):
             whole = rows.stop - rows.start == len(self.rows)
             yield self if whole else Tile(self.rows[rows], self.cols, self.values[rows])
+
+
+def widened(values: Any) -> Any:
+    """The values in a type that tiles have: int64 or float64, or float32 if they are that."""
+    if values.dtype == np.float32:
+        return values
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)

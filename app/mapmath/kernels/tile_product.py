@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import scipy.sparse as sp
@@ -26,6 +26,20 @@ from mapmath.kernels.integers import Digits
 DENSE_FROM = 1 / 6  # of the cells listed: from here, BLAS on all of them is faster
 
 PartialProduct = list[Tile]  # a strip of the product: one tile, or the planes of integers.py
+
+
+NOT_FINITE = "An entry of the product is not finite: it overflows float64."
+
+
+class Kernel(Protocol):
+    """What a strategy needs: `TileProduct`, or `PrunedProduct`."""
+
+    @property
+    def swapped(self) -> Kernel: ...
+
+    def prepare(self, right: Tile) -> Any: ...
+
+    def multiply(self, left: Tile, right: Any) -> Iterator[PartialProduct]: ...
 
 
 @dataclass(frozen=True)
@@ -77,27 +91,37 @@ class TileProduct:
         if self.integer:
             return Tile(first.rows, first.cols, self.digits.join([plane.values for plane in sums]))
         if not np.isfinite(first.data).all():
-            raise TaskInputError("An entry of the product is not finite: it overflows float64.")
+            raise TaskInputError(NOT_FINITE)
         return first
 
 
+def is_worth_blas(values: Any) -> bool:
+    return not sp.issparse(values) or values.nnz >= DENSE_FROM * values.shape[0] * values.shape[1]
+
+
 def _dense_if_worth_it(values: Any) -> Any:
-    worth_it = sp.issparse(values) and values.nnz >= DENSE_FROM * values.shape[0] * values.shape[1]
-    return values.toarray() if worth_it else values
+    return values.toarray() if sp.issparse(values) and is_worth_blas(values) else values
+
+
+def over_inner_keys(left: Tile, keys: np.ndarray) -> Any:
+    """The tile's values with a column for each of those keys, and for no other."""
+    if np.array_equal(left.cols, keys):
+        return left.values
+    i, j, data = left.codes()
+    j = locate(left.cols, keys).astype(np.int32)[j]
+    if len(j) and j.min() < 0:
+        i, j, data = i[j >= 0], j[j >= 0], data[j >= 0]
+    return Tile.in_row_order(left.rows, keys, i, j, data).values
 
 
 def _meet(left: Tile, right: RightOperand) -> tuple[Any, list[Any]]:
     """Both sides' values, over the same inner indices."""
+    if not left.is_dense:
+        return over_inner_keys(left, right.rows), right.digits
     at = locate(left.cols, right.rows)
-    if left.is_dense:
-        own, theirs = as_slice(np.flatnonzero(at >= 0)), as_slice(at[at >= 0])
-        whole = (at >= 0).sum() == len(right.rows)
-        return left.values[:, own], right.digits if whole else [d[theirs] for d in right.digits]
-    i, j, data = left.codes()
-    j = at.astype(np.int32)[j]
-    if len(j) and j.min() < 0:
-        i, j, data = i[j >= 0], j[j >= 0], data[j >= 0]
-    return Tile.in_row_order(left.rows, right.rows, i, j, data).values, right.digits
+    own, theirs = as_slice(np.flatnonzero(at >= 0)), as_slice(at[at >= 0])
+    whole = (at >= 0).sum() == len(right.rows)
+    return left.values[:, own], right.digits if whole else [d[theirs] for d in right.digits]
 
 
 def _row_costs(left: Any, right: Any) -> np.ndarray:

@@ -65,7 +65,10 @@ class Evaluation:
     def plan(self, node: Times) -> Product:
         """Compute the node's operands, and plan their product."""
         options = replace(node.options, strategy="grid") if self._lasting else node.options
-        return Product(self._job, self._operand(node.left), self._operand(node.right), options)
+        left, right = self._operand(node.left), self._operand(node.right)
+        pairs = (node.left, node.right), (node.right, node.left)
+        symmetric = any(isinstance(a, Transposed) and a.inner is b for a, b in pairs)
+        return Product(self._job, left, right, options, symmetric)
 
     def evaluate(self, node: Node) -> Evaluated:
         """The node's value. Products below it run now, and the last one when its tiles are used."""

@@ -11,13 +11,14 @@ from mapmath.data.matrix import Rank, TiledMatrix, repartition_by_range, tile_by
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 from mapmath.kernels.integers import Digits
-from mapmath.kernels.tile_product import TileProduct
+from mapmath.kernels.pruned_product import PrunedProduct
+from mapmath.kernels.pruning import Pruning
+from mapmath.kernels.tile_product import Kernel, PartialProduct, TileProduct
 from mapmath.matmul.align import align
-from mapmath.matmul.labels import check_diagonal, keys_meet, meet_by_name
+from mapmath.matmul.labels import check_diagonal, keys_meet, may_meet_by_name, meet_by_name
 from mapmath.matmul.normalize import NORMALIZE, with_unit_rows
 from mapmath.matmul.planner.plan import choose_plan
 from mapmath.matmul.planner.problem import Problem
-from mapmath.matmul.prune import Pruning
 from mapmath.matmul.strategies import broadcast, cells, grid
 from mapmath.matmul.strategies.reduce import add_up
 from mapmath.spark.job import Job
@@ -53,33 +54,44 @@ class Product:
     """A product of measured operands that has been checked and planned, and not yet run."""
 
     def __init__(
-        self, job: Job, left: TiledMatrix, right: TiledMatrix, options: ProductOptions
+        self,
+        job: Job,
+        left: TiledMatrix,
+        right: TiledMatrix,
+        options: ProductOptions,
+        symmetric: bool = False,
     ) -> None:
-        self._job, resources = job, job.resources
-        if options.normalize:  # first, since meeting by name may drop some of a row's entries
-            left, right = with_unit_rows(left, resources), with_unit_rows(right.T, resources).T
+        """`symmetric` says that RIGHT is LEFT's transpose."""
+        self._job, self._cosines = job, options.normalize
+        self.integer = not options.normalize and _is_integer(left, right, options.dtype)
+        # A search normalizes by itself. But meeting by name may drop some of a row's entries.
+        by_name = may_meet_by_name(left.cols, right.rows)
+        self._normalized = options.normalize and (by_name or not options.pruning.by_value)
+        if self._normalized:
+            left, right = _with_unit_lengths(job, left, right)
         left, right, self._note = meet_by_name(job, left, right, options.align)
         left, right = (side.measured() for side in align(left, right))
         if options.pruning.no_diagonal and options.align != "positions":
             check_diagonal(job, left, right)
-        self.left, self.right, self._cosines = left, right, options.normalize
-        self.integer = _is_integer(left, right, options.dtype)
-        judged = options.pruning.top is not None or options.pruning.threshold is not None
+        self.left, self.right = left, right
+
+        by_value = options.pruning.by_value
         self.pruning = replace(
             options.pruning,
-            zeros=judged and left.full and right.full and _same_inner_keys(left, right),
+            zeros=by_value and left.full and right.full and _same_inner_keys(left, right),
             rounding=0 if self.integer else _rounding(left.stats.cols.distinct),
             cosines=options.normalize,
         )
-        digits = Digits()
-        if self.integer:
-            terms = min(left.stats.entries, right.stats.entries, left.cols.size)
-            digits = Digits.for_sums(int(left.stats.magnitude), int(right.stats.magnitude), terms)
-        self.problem = Problem.of(left, right, self.pruning.top, (digits.left, digits.right))
+        digits = _digits(left, right) if self.integer else Digits()
+        self._kernel = TileProduct(self.integer, digits, tile_bytes(job.resources))
+        self.problem = replace(
+            Problem.of(left, right, self.pruning.top, (digits.left, digits.right)),
+            searched=by_value and digits.planes == 1,  # a search is exact only within float64
+            symmetric=symmetric and left.rows == right.cols,
+        )
         empty = not (left.stats.entries and right.stats.entries)
         strategy = "grid" if empty and options.strategy == "broadcast" else options.strategy
-        self.plan = choose_plan(self.problem, resources, strategy)
-        self._kernel = TileProduct(self.integer, digits, tile_bytes(resources))
+        self.plan = choose_plan(self.problem, job.resources, strategy)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -98,7 +110,8 @@ class Product:
     def run(self) -> TiledMatrix:
         """The result. Its tiles are lazy, and can be computed while the job lasts."""
         axes = self.left.rows, self.right.cols
-        whole_rows = bool(self.plan.reducers) or self.plan.whole_rows
+        in_pieces = self._searches and self.pruning.top is None  # cells come as they are found
+        whole_rows = bool(self.plan.reducers) or (self.plan.whole_rows and not in_pieces)
         flags = self.integer, self.full, whole_rows
         return TiledMatrix(self._tiles(), *axes, *flags, pruned_from_full=self.pruning.zeros)
 
@@ -113,24 +126,37 @@ class Product:
             notes.append("No inner key of LEFT matches one of RIGHT.")
         return notes
 
+    @property
+    def _searches(self) -> bool:
+        """Whether the kernel prunes. It can only where one task has each cell's whole sum."""
+        return self.problem.searched and self.plan.c == 1 and self.plan.strategy != "cells"
+
     def _tiles(self) -> RDD[Tile]:
-        plan, left, right = self.plan, self.left, self.right
-        kernel, prune = self._kernel, self.pruning
-        bands = left.stats.rows.bounds(plan.reducers) if plan.reducers else None
-        if plan.strategy == "cells":
-            tiles = cells.multiply(self._job, left, right, self.integer)
-            tiles = tiles if self.integer else tiles.map(lambda tile: kernel.finish([tile]))
-        else:
-            if plan.strategy == "grid":
-                sums = grid.multiply(left, right, plan, kernel)
-            else:
-                sums = broadcast.multiply(self._job, left, right, plan, kernel)
-            if bands is not None and plan.c > 1:
-                sums, bands = add_up(sums, bands, kernel.strip_bytes), None
-            tiles = sums.map(kernel.finish)
+        plan, prune = self.plan, self.pruning
+        bands = self.left.stats.rows.bounds(plan.reducers or 1)
+        sums = self._sums()
+        if plan.c > 1:  # the inner dimension was split, so the sums are partial
+            sums = add_up(sums, bands, self._kernel.strip_bytes)
+        tiles = sums.map(self._kernel.finish)
         tiles = (tiles.map(_clipped) if self._cosines else tiles).map(prune)
-        # Where a row's entries lie in several tasks, its best are the best of their best.
-        return tiles if bands is None else repartition_by_range(tiles, bands).map(prune)
+        if plan.c > 1 or not plan.reducers:
+            return tiles
+        # Bring each row together. Its best entries are the best of each task's best.
+        return repartition_by_range(tiles, bands).map(prune)
+
+    def _sums(self) -> RDD[PartialProduct]:
+        job, plan, left, right = self._job, self.plan, self.left, self.right
+        kernel: Kernel = self._kernel
+        normalize = self._cosines and not self._normalized
+        if self._searches:
+            kernel = PrunedProduct(self.pruning, normalize, self._kernel.strip_bytes)
+        elif normalize:
+            left, right = _with_unit_lengths(job, left, right)
+        if plan.strategy == "cells":
+            return cells.multiply(job, left, right, self.integer).map(lambda tile: [tile])
+        if plan.strategy == "grid":
+            return grid.multiply(left, right, plan, kernel)
+        return broadcast.multiply(job, left, right, plan, kernel)
 
     def describe(self) -> dict[str, Any]:
         """The plan, as the summary has it."""
@@ -139,6 +165,7 @@ class Product:
             "strategy": plan.strategy,
             "broadcast": plan.side,
             "grid": [plan.a, plan.b, plan.c],
+            "mirrored": plan.mirrored,
             "tasks": plan.tasks,
             "reduce_tasks": plan.reducers,
             "shuffle_bytes": plan.shuffle_bytes,
@@ -154,6 +181,17 @@ class Product:
                 for name, side in (("left", self.left), ("right", self.right))
             },
         }
+
+
+def _with_unit_lengths(
+    job: Job, left: TiledMatrix, right: TiledMatrix
+) -> tuple[TiledMatrix, TiledMatrix]:
+    return with_unit_rows(left, job.resources), with_unit_rows(right.T, job.resources).T
+
+
+def _digits(left: TiledMatrix, right: TiledMatrix) -> Digits:
+    terms = min(left.stats.entries, right.stats.entries, left.cols.size)
+    return Digits.for_sums(int(left.stats.magnitude), int(right.stats.magnitude), terms)
 
 
 def _is_integer(left: TiledMatrix, right: TiledMatrix, dtype: str | None) -> bool:

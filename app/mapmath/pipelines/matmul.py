@@ -10,7 +10,7 @@ from mapmath.io.formats import read_matrix, write_matrix
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.rejected import write_rejected
-from mapmath.matmul.expression import Evaluation, Leaf, Node, Times, Transposed
+from mapmath.matmul.expression import Evaluation, Leaf, Times, Transposed
 from mapmath.matmul.product import Product, ProductOptions
 from mapmath.pipelines.common import FileJob, Files, file_job
 from mapmath.progress import Progress
@@ -83,8 +83,9 @@ def _plan(
     if len(places) > 1 or command.left.options != command.right.options:
         operands["right"] = read(command.right)
     with progress.phase("plan", "Planning"):
-        first, second = operands["left"], operands.get("right", operands["left"])
-        left, right = _node(first, command.left), _node(second, command.right)
+        first, leaves = operands["left"], [Leaf(it.matrix) for it in operands.values()]
+        left = Transposed(leaves[0]) if command.left.transpose else leaves[0]
+        right = Transposed(leaves[-1]) if command.right.transpose else leaves[-1]
         product = Evaluation(job).plan(Times(left, right, command.options))
         ranked = command.options.pruning.top is not None
         writing = WriteOptions(
@@ -92,11 +93,6 @@ def _plan(
         )
         writing.check(product.left.rows, product.right.cols, product.entries)
     return operands, product, writing
-
-
-def _node(operand: Operand, argument: OperandArgument) -> Node:
-    leaf = Leaf(operand.matrix)
-    return Transposed(leaf) if argument.transpose else leaf
 
 
 def _counters(job: FileJob, operands: dict[str, Operand], product: Product) -> dict[str, Any]:

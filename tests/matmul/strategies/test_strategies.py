@@ -11,9 +11,9 @@ from mapmath.data.bands import cut
 from mapmath.data.matrix import Axis, TiledMatrix
 from mapmath.errors import InputError
 from mapmath.io.matrix.arrays import to_numpy
+from mapmath.kernels.pruning import Pruning
 from mapmath.matmul.planner.plan import Plan
 from mapmath.matmul.product import Product, ProductOptions
-from mapmath.matmul.prune import Pruning
 from mapmath.spark.failures import explained
 from mapmath.spark.job import Job
 from tiles import densities, pruned, prunings, random_matrix, seeds, sizes, tile_of

@@ -148,8 +148,7 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
             f"{head.file} should have {banner.entries:,} entries by its size line, and has "
             f"{listed:,}. The file may be cut short, or joined to another."
         )
-    tiles, stats, whole_rows = merge_duplicates(job, pieces.placed().map(banner.tile))
-    pieces.release()
+    tiles, stats, whole_rows = merge_duplicates(job, pieces, pieces.placed().map(banner.tile))
     if stats.repeated and options.duplicates == "fail":
         raise InputError(f"{head.file} lists the cell {stats.repeated} more than once.")
     m, n = banner.shape

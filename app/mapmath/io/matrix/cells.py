@@ -12,7 +12,7 @@ import scipy.sparse as sp
 
 from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
-from mapmath.data.tile import Tile
+from mapmath.data.tile import Tile, widened
 from mapmath.errors import InputError, listing, option, quoted
 from mapmath.io.matrix.layouts import CellLayout
 from mapmath.io.matrix.numbering import DeclaredShape, number_axes
@@ -78,18 +78,15 @@ class _Cells:
         if layout.vector:
             return _from_vectors(values[0], values[1])
         data = np.ones(len(rows), np.int64) if layout.value is None else values[2][:, 0]
-        return Tile.from_cells(values[0], values[1], _widened(data))
-
-
-def _widened(values: Any) -> Any:
-    return values.astype(np.int64 if values.dtype.kind == "i" else np.float64, copy=False)
+        return Tile.from_cells(values[0], values[1], widened(data))
 
 
 def _from_vectors(keys: pa.Array, vectors: Any) -> Tile:
     (rows, codes), cols = factorize(keys), np.arange(vectors.shape[1])
     if len(rows) == len(codes) and not sp.issparse(vectors):
-        return Tile(rows, cols, _widened(vectors)[np.argsort(codes)])
-    i, j, data = Tile(codes, cols, _widened(vectors)).codes()
+        in_order = (np.diff(codes) > 0).all()
+        return Tile(rows, cols, widened(vectors if in_order else vectors[np.argsort(codes)]))
+    i, j, data = Tile(codes, cols, widened(vectors)).codes()
     used, j = factorize(j)
     return Tile.from_codes(rows, used, codes[i], j, data)
 
@@ -108,8 +105,7 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     text = [("keys", axis, True) in findings for axis in (0, 1)]
     if any(text[axis] and ("keys", axis, False) in findings for axis in (0, 1)):
         raw = raw.map(lambda tile: tile.with_text_keys(*text))  # some chunks had only digits
-    tiles, stats, whole_rows = merge_duplicates(job, raw)
-    pieces.release()
+    tiles, stats, whole_rows = merge_duplicates(job, pieces, raw)
     if stats.repeated and options.duplicates != "sum":
         read(replace(cells, suspect=stats.repeated))  # raises, with the line
     if len(declared.bases_shown([stats.rows, stats.cols][: len(layout.keys)])) > 1:

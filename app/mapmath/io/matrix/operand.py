@@ -169,17 +169,25 @@ def scan_pieces(
     return Pieces(done.records.rdd, done.report, done.reader)
 
 
-def merge_duplicates(job: Job, raw: RDD[Tile]) -> tuple[RDD[Tile], MatrixStats, bool]:
+def merge_duplicates(
+    job: Job, pieces: Pieces, raw: RDD[Tile]
+) -> tuple[RDD[Tile], MatrixStats, bool]:
     """Shuffle tiles by row range, so that duplicate cells land together and are summed.
 
-    Returns the tiles, their statistics, and whether each row lies in one tile.
+    `raw` is made of the `pieces`. Returns the tiles, their statistics, and whether each row lies
+    in one tile.
     """
     stats = matrix_stats(raw)
     if not stats.entries:
         return raw.context.parallelize([], 1), stats, True
+    busy = raw.getNumPartitions() >= min(job.cores, band_count(stats.nbytes, job.resources))
+    if stats.rows_apart and busy:  # as in a file that is sorted by id
+        return raw, stats, True
     longest = stats.nbytes * stats.rows.counts.max() / stats.entries
     across = math.ceil(longest / tile_bytes(job.resources))
     cols = stats.cols.bounds(across) if across > 1 else NO_KEYS
     rows = stats.rows.bounds(band_count(stats.nbytes, job.resources))
     tiles = job.persist(repartition_by_range(raw, rows, cols))
-    return tiles, matrix_stats(tiles), not len(cols)
+    stats = matrix_stats(tiles)
+    pieces.release()
+    return tiles, stats, not len(cols)

@@ -143,5 +143,6 @@ def why_unreadable(text: str, decimal: str) -> str:
 
 def to_text(numbers: np.ndarray, decimal: str = ".") -> pa.Array:
     """The shortest digits that read back as the same numbers."""
+    numbers = numbers.astype(np.float64) if numbers.dtype == np.float32 else numbers
     text = pa.array(numbers).cast(pa.string())
     return text if decimal == "." else pc.replace_substring(text, ".", decimal)

@@ -25,6 +25,7 @@ _TASK, _STAGE, _SHUFFLED_BYTE, _BROADCAST_BYTE, _HELD_BYTE = 0.02, 0.1, 4e-9, 2e
 _TRANSPOSING = 1.3  # the extra cost of a product whose strips must be turned over
 _ENTRIES_A_TASK = 250_000  # with fewer, another task is not worth starting
 _AUTO = option("--strategy auto")
+_MIRRORED_ROWS = 4096  # for each task; with fewer, its share of the blocks is too uneven
 _MOST_TASKS = 1_000_000
 _STRIPS = 7  # a strip's bytes, times this, cover computing, pruning and writing it
 _OVERHEAD = 24 << 20  # Arrow's and pickle's buffers
@@ -38,6 +39,7 @@ class Plan:
     c: int = 1
     side: str | None = None  # the operand that is broadcast
     repartitions: bool = False  # the other operand is first shuffled into whole rows
+    mirrored: bool = False  # the product is symmetric, and one triangle is computed
     reducers: int = 0  # tasks of a second shuffle, which brings the result's rows together
     shuffle_bytes: int = 0
     task_bytes: int = 0  # the peak of a task's arrays
@@ -93,6 +95,8 @@ def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
             from_left + from_right * (right.workspace + problem.right_digits - 1),
             from_left * left.workspace + from_right * right.expansion * problem.right_digits,
         )
+        if problem.searched and c == 1:
+            held = max(held, from_left * left.workspace + from_right * problem.index_growth)
         moved = b * left.nbytes + a * right.nbytes
         plan = Plan("grid", a, b, c, shuffle_bytes=moved, task_bytes=int(held + strips[b]))
         yield _completed(plan, problem, resources, rows[a] * cols[b] * max(inner[c]))
@@ -105,6 +109,8 @@ def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[P
     held = sent.factor_bytes * turned.right_digits
     if max(held, sent.nbytes) > resources.driver_memory // 2 or not sent.entries:
         return
+    if problem.searched:
+        held = int(sent.nbytes * (turned.index_growth if side == "right" else 2))
     # For a dense tile that lacks some inner keys, the kernel copies the rows that do match.
     held += held if streamed.dense and not streamed.full else held // 5
     held += _STRIPS * turned.strip_bytes(resources)
@@ -113,9 +119,16 @@ def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[P
 
     def in_tasks(tasks: int, share: float, tile: float, **more: Any) -> Plan:
         a, b = (tasks, 1) if side == "right" else (1, tasks)
-        sized = replace(plan, a=a, b=b, task_bytes=int(held + tile * streamed.workspace), **more)
+        indexed = problem.searched and side == "left"
+        growth = 1 + problem.index_growth if indexed else streamed.workspace
+        sized = replace(plan, a=a, b=b, task_bytes=int(held + tile * growth), **more)
         return _completed(sized, problem, resources, share)
 
+    if problem.symmetric and problem.searched and side == "right" and sent.by_blas:
+        kept = 64 * sent.cols * min(problem.top or 0, sent.cols)  # a task has the best of all rows
+        tasks = min(resources.cores, sent.cols // _MIRRORED_ROWS)
+        mirrored = replace(plan, b=tasks, mirrored=True, task_bytes=held + kept)
+        yield from [_completed(mirrored, problem, resources, 1 / tasks)] if tasks > 1 else []
     if streamed.whole_rows:
         yield in_tasks(streamed.partitions, 1 / streamed.partitions, streamed.largest_tile)
     for tasks in _ladder(len(streamed.row_counts), resources.cores):
@@ -134,6 +147,8 @@ def _completed(plan: Plan, problem: Problem, resources: Resources, largest: floa
         peak = max(peak, problem.reducer_bytes(final // reducers))
     moving = (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE
     computing = problem.compute_seconds * (_TRANSPOSING if plan.side == "left" else 1)
+    if problem.searched and plan.c == 1:
+        computing = problem.search_seconds * (0.6 if plan.mirrored else 1)
     waves = math.ceil(plan.tasks / resources.cores)
     seconds = (
         moving / resources.cores  # on the side that sends

@@ -105,6 +105,8 @@ class Problem:
     top: int | None = None
     left_digits: int = 1  # see kernels/integers.py
     right_digits: int = 1
+    searched: bool = False  # a task that has whole sums finds only the kept ones
+    symmetric: bool = False  # RIGHT is LEFT's transpose
 
     @classmethod
     def of(
@@ -128,7 +130,8 @@ class Problem:
     def T(self) -> Problem:
         sides, digits = (self.right.T, self.left.T), (self.right_digits, self.left_digits)
         shape = self.shape[1], self.shape[0]
-        return Problem(*sides, shape, self.terms, self.inner_counts[:, ::-1], None, *digits)
+        inner = self.inner_counts[:, ::-1]
+        return Problem(*sides, shape, self.terms, inner, None, *digits, self.searched)
 
     def inner_shares(self, bands: int) -> tuple[float, float]:
         cuts = even_cuts(self.inner_counts.sum(axis=1), bands)
@@ -188,6 +191,17 @@ class Problem:
         blas = self.left.by_blas + self.right.by_blas
         per_term = (1e-8, 1e-9, 4e-11)[blas] * self.left_digits * self.right_digits
         return self.terms * per_term + 5e-9 * self.result_bytes
+
+    @cached_property
+    def search_seconds(self) -> float:
+        dense = self.left.by_blas and self.right.by_blas
+        return self.terms * (1.2e-11 if dense else 6e-10) + 3e-8 * self.right.entries
+
+    @property
+    def index_growth(self) -> float:
+        """The bytes that a search holds of RIGHT, for each byte of it."""
+        dense = self.left.by_blas and self.right.by_blas
+        return (2.5 if dense else 6) * self.right.expansion
 
 
 def largest_share(counts: np.ndarray, bands: int) -> float:

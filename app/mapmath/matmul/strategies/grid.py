@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from mapmath.data.bands import cut, merge
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
-from mapmath.kernels.tile_product import PartialProduct, TileProduct
+from mapmath.kernels.tile_product import Kernel, PartialProduct
 from mapmath.matmul.planner.plan import Plan
 from mapmath.spark.shuffle import shuffle
 
@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 Tagged = tuple[str, Tile]  # a piece of a tile, after the name of its matrix
 
 
-def multiply(
-    m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: TileProduct
-) -> RDD[PartialProduct]:
+def multiply(m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel) -> RDD[PartialProduct]:
     """M·N, with one task for each block of the grid."""
     rows, cols = m.stats.rows.bounds(plan.a), n.stats.cols.bounds(plan.b)
     inner = (m.stats.cols + n.stats.rows).bounds(plan.c)

@@ -1,9 +1,9 @@
-"""--no-diagonal, --threshold and --top, for tiles whose sums are final."""
+"""--no-diagonal, --threshold and --top: what they mean, and how they apply to finished sums."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,9 @@ class Pruning:
     threshold: float | None = None
     top: int | None = None
     # What the product that is pruned is like:
-    zeros: bool = field(default=False, compare=False)  # a zero sum is a value
-    rounding: float = field(default=0.0, compare=False)  # equal floats may differ by this share
-    cosines: bool = field(default=False, compare=False)  # then that share is of 1
+    zeros: bool = False  # a zero sum is a value
+    rounding: float = 0.0  # equal floats may differ by this share
+    cosines: bool = False  # then that share is of 1
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not math.isfinite(self.threshold):
@@ -31,7 +31,25 @@ class Pruning:
             raise InputError("top must be at least 1.")
 
     def __bool__(self) -> bool:
-        return self.no_diagonal or self.threshold is not None or self.top is not None
+        return self.no_diagonal or self.by_value
+
+    @property
+    def by_value(self) -> bool:
+        return self.threshold is not None or self.top is not None
+
+    @property
+    def least(self) -> float:
+        """The lowest value that reaches the threshold."""
+        return -math.inf if self.threshold is None else self.threshold - self._slack(self.threshold)
+
+    def excluded(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+        """For each row key, the index of the column that is never kept, or −1."""
+        if not self.no_diagonal:
+            return np.full(len(rows), -1, np.int32)
+        if is_text(rows) == is_text(cols):
+            return locate(rows, cols).astype(np.int32)
+        order = np.argsort(cols := as_text(cols))
+        return np.append(order, -1)[locate(as_text(rows), cols[order])].astype(np.int32)
 
     def __call__(self, tile: Tile) -> Tile:
         """The tile's entries that pass. A part of a row keeps all that the whole row would."""
@@ -40,9 +58,11 @@ class Pruning:
         i, j, values = tile.codes()
         kept = np.ones(len(values), bool) if self.zeros else values != 0
         if self.no_diagonal:
-            kept &= _diagonal(tile)[i] != j
+            kept &= self.excluded(tile.rows, tile.cols)[i] != j
         if self.threshold is not None:
-            kept &= values >= _least(self.threshold - self._slack(self.threshold), values)
+            # Integers are compared as integers, where a float could not tell neighbours apart.
+            exact = values.dtype.kind == "i" and abs(self.least) < 2**63
+            kept &= values >= (math.ceil(self.least) if exact else self.least)
         i, j, values = i[kept], j[kept], values[kept]
         if self.top is not None:
             best = top_n(i, j, values, self.top, self._slack)
@@ -52,18 +72,3 @@ class Pruning:
     def _slack(self, values: Any) -> Any:
         """How far below each value another may lie and still be equal to it."""
         return self.rounding and self.rounding * (1 if self.cosines else abs(values))
-
-
-def _least(threshold: float, values: np.ndarray) -> float:
-    """Integers are compared as integers, where a float could not tell neighbours apart."""
-    return (
-        math.ceil(threshold) if values.dtype.kind == "i" and abs(threshold) < 2**63 else threshold
-    )
-
-
-def _diagonal(tile: Tile) -> np.ndarray:
-    """For each row, the column that has the same key, or −1."""
-    if is_text(tile.rows) == is_text(tile.cols):
-        return locate(tile.rows, tile.cols).astype(np.int32)
-    order = np.argsort(cols := as_text(tile.cols))
-    return np.append(order, -1)[locate(as_text(tile.rows), cols[order])]

@@ -1,0 +1,41 @@
+"""The lengths of rows, for the searches that bound a dot product by them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mapmath.kernels.search.best import compiled
+
+
+class Lengths(NamedTuple):
+    to_unit: np.ndarray  # the factor that takes each row to length 1; 0 for a row of zeros
+    scales: np.ndarray  # the factor that it has in the product: `to_unit` for cosines, else 1
+    of: np.ndarray  # its length then
+    longest: float
+    relative: np.ndarray  # of / longest, in float32
+
+
+def lengths(data: np.ndarray, starts: np.ndarray, normalize: bool) -> Lengths:
+    """For rows whose values are data[starts[i] : starts[i + 1]]."""
+    found = _lengths(data, starts.astype(np.int64, copy=False))
+    to_unit = np.where(found > 0, 1 / np.maximum(found, 1e-308), 0.0)
+    scales, of = (to_unit, np.sign(found)) if normalize else (np.ones(len(found)), found)
+    longest = float(of.max(initial=0)) or 1.0
+    return Lengths(to_unit, scales, of, longest, (of / longest).astype(np.float32))
+
+
+@compiled(allocates=True, sums=True)
+def _lengths(data: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    found = np.empty(len(starts) - 1)
+    for row in range(len(found)):
+        values, total = data[starts[row] : starts[row + 1]], 0.0
+        for k in range(len(values)):
+            total += np.float64(values[k]) ** 2
+        found[row] = np.sqrt(total)
+        if not 1e-280 < total < 1e280:  # the squares may have overflowed, or underflowed
+            found[row] = 0
+            for k in range(len(values)):
+                found[row] = np.hypot(found[row], np.float64(values[k]))
+    return found
