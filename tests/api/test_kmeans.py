@@ -6,6 +6,7 @@ from pyspark.ml.evaluation import ClusteringEvaluator
 from pyspark.ml.feature import VectorAssembler
 from pyspark.ml.linalg import Vectors
 from pyspark.ml.tuning import CrossValidator, CrossValidatorModel, ParamGridBuilder
+from pyspark.sql import functions
 
 from mapmath import InputError, KMeans, KMeansModel
 from support import EXAMPLES, blobs, counting_jobs, squared_distances
@@ -67,6 +68,18 @@ def test_transform_is_lazy_and_keeps_every_column(spark, plain):
     assert jobs == [0]
     assert_df_equality(labelled, wide.selectExpr("*", "int(x / 10) as c"), ignore_nullable=True)
     assert labelled.schema["x"].metadata == {"unit": "m"}
+
+
+@pytest.mark.skipif(not hasattr(functions, "arrow_udf"), reason="needs Spark 4.1")
+def test_filters_and_column_pruning_reach_the_scan(spark, plain, tmp_path, capsys):
+    model = KMeans(featuresCols=["x"]).fit(plain)
+    plain.write.parquet(str(tmp_path / "in"))
+    frame = spark.read.parquet(str(tmp_path / "in"))
+    chosen = model.transform(frame).where(frame["w"] > 1).select("prediction")
+    chosen.explain("formatted")
+    plan = capsys.readouterr().out
+    assert ("GreaterThan(w,1)" in plan, "struct<x:double,w:int>" in plan) == (True, True)
+    assert [row.prediction for row in chosen.collect()] == [0]
 
 
 def test_arrays_initial_centres_and_cosine(plain):

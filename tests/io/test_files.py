@@ -79,6 +79,14 @@ def test_labels_follow_the_input_through_files_and_splits(kmeans, write):
     assert [int(line.split(",")[0]) for line in lines if line[0] != "i"] == list(range(9430))
 
 
+def test_many_small_files_share_a_part_in_their_order(kmeans, write):
+    for number in range(70):  # Spark reads the largest first
+        path = write(f"in/{number}.csv", ["id,x", *[f"{number},1"] * (1 + number * 7 % 5)])
+    lines = kmeans(path.parent, "-k 1").lines("labels")
+    numbers = [int(line.split(",")[0]) for line in lines[1:]]
+    assert (lines[0], len(numbers), numbers) == ("id,x,cluster,distance", 210, sorted(numbers))
+
+
 def test_the_exact_line_deep_in_a_split_file(kmeans, write):
     path = write("big.csv", "x,y\n" + "1,2\n\n" * 1_499_999 + "3,oops\n" + "5,6\n" * 200_000)
     done = kmeans(path, "-k 2 --partitions 5", status=2)

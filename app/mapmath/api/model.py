@@ -20,11 +20,12 @@ from pyspark.sql import DataFrame
 
 from mapmath.api.params import KMeansParams, as_array
 from mapmath.api.session import library_job, require_dataframe
+from mapmath.api.transform import with_labels
 from mapmath.errors import InputError, listing
 from mapmath.io import parts
 from mapmath.io.output import open_output
 from mapmath.io.points.centers import read_model, write_centers
-from mapmath.io.points.labels import Label, labelled_frame, refuse_bad_rows, refuse_other_size
+from mapmath.io.points.labels import Label, refuse_bad_rows, refuse_other_size
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.features import Features
 from mapmath.io.table.frame import FrameTable
@@ -105,10 +106,9 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
             table = FrameTable(dataset)
             features = self._features(table)
             source = PointSource(table, features, self._model.needs_direction, as_given=True)
-            everything = [*range(len(table.columns))]
-            check = refuse_other_size if self._skips_invalid() else refuse_bad_rows
-            reader, label = source.reader(everything).then(check), self._labeller(table, features)
-            return labelled_frame(table, reader, label, everything, self._added_columns(dataset))
+            skips, label = self._skips_invalid(), self._labeller(table, features)
+            check = refuse_other_size if skips else refuse_bad_rows
+            return with_labels(dataset, source, label, check, self._added_columns(dataset), skips)
 
     def _labeller(self, table: FrameTable, features: Features) -> Label:
         """The model's `label`, for a vector that may have the command's columns in any order."""
@@ -121,7 +121,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
                 f"The model's features are {listing(trained)}, and the vector has {listing(names)}."
             )
         order = [*map(names.index, trained)]
-        return lambda values: label(values[:, order])
+        return lambda values, distances: label(values[:, order], distances)
 
     def _added_columns(self, dataset: DataFrame) -> list[str]:
         added: list[str] = []

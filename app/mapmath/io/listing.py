@@ -54,8 +54,7 @@ class Input:
 
     def check_unchanged(self) -> None:
         for file in self.files:
-            now = file.path.stat() if file.path.exists() else None
-            if now is None or (now.size, now.modified) != (file.size, file.modified):
+            if file.path.size_and_time() != (file.size, file.modified):
                 raise InputError(changed(file.path))
 
     def mark_labels(self, columns: list[Column], named: bool) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pyspark import RDD
     from pyspark.sql import DataFrame, SparkSession
 
-TEXT_SCHEMA = "part string, text binary"
+TEXT_SCHEMA = "part string, text binary, place array<long>"
 # Spark would sort the text by part, to no end: each part arrives in one run, and in order.
 WRITER_SETTINGS = {
     "spark.sql.maxConcurrentOutputFileWriters": 100_000,
@@ -24,9 +24,9 @@ WRITER_SETTINGS = {
 }
 
 
-def text_batch(split: tuple[int, int], text: bytes) -> pa.RecordBatch:
-    """A row of TEXT_SCHEMA, for the part that belongs to a split of the input."""
-    return pa.record_batch([[f"{split[0]}-{split[1]}"], [text]], ["part", "text"])
+def text_batch(split: tuple[int, int], text: bytes, place: Sequence[int] = (0,)) -> pa.RecordBatch:
+    """A row of TEXT_SCHEMA, for the part that belongs to a split. `place` sorts within the part."""
+    return pa.record_batch([[f"{split[0]}-{split[1]}"], [text], [place]], ["part", "text", "place"])
 
 
 def write_text(frame: DataFrame, output: Output, newline: bytes = b"\n") -> list[Path]:
@@ -50,7 +50,9 @@ def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[
 
     session = private_session(spark, WRITER_SETTINGS)
     records = texts.mapPartitionsWithIndex(with_part)
-    return write_text(session.createDataFrame(records, TEXT_SCHEMA, verifySchema=False), output)
+    return write_text(
+        session.createDataFrame(records, "part string, text binary", verifySchema=False), output
+    )
 
 
 def write_files(spark: SparkSession, files: RDD[memoryview], output: Output) -> list[Path]:

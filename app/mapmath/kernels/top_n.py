@@ -18,14 +18,15 @@ def top_n(i: np.ndarray, j: np.ndarray, values: np.ndarray, n: int, slack: Slack
     """The indices of the winning entries, row by row and best first. `i` is ascending."""
     candidates = _candidates(i, values, n, slack)
     i, j, values = i[candidates], j[candidates], values[candidates]
-    descending = ~values if values.dtype.kind == "i" else -values  # negation would wrap at −2⁶³
-    order = np.lexsort((j, descending, i))
+    order = np.argsort(values)[::-1]
+    order = order[np.argsort(i[order], kind="stable")]
     ranked = values[order]
     starts_rank = (i[1:] != i[:-1]) | (ranked[1:] < ranked[:-1] - slack(ranked[:-1]))
-    if (~starts_rank & (ranked[1:] != ranked[:-1])).any():  # a tie that only rounding tells apart
+    if not starts_rank.all():  # there are ties
         ranks = np.append(0, np.cumsum(starts_rank))
-        order = order[np.lexsort((j[order], ranks))]
-    place_in_row = np.arange(len(i)) - i.searchsorted(i)
+        order = order[np.argsort((ranks << 32) + j[order], kind="stable")]
+    counts = np.bincount(i)
+    place_in_row = np.arange(len(i)) - np.repeat(np.cumsum(counts) - counts, counts)
     return candidates[order[place_in_row < n]]
 
 

@@ -30,10 +30,12 @@ class Model:
         """Whether a row of zeros is a bad row."""
         return self.space.cosine and self.space.scale is None
 
-    def label(self, values: Values) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's cluster, and its distance to that centre."""
+    def label(self, values: Values, distances: bool = True) -> tuple[np.ndarray, ...]:
+        """Each row's cluster and, if asked for, its distance to that centre."""
         points = self.space.transform(values)
         labels, _ = self.nearest.find(points)
+        if not distances:
+            return (labels,)
         return labels, self.space.distance(squared_distances(points, self.nearest.centers, labels))
 
     def to_summary(self) -> dict[str, Any]:

@@ -84,10 +84,12 @@ class Product:
         )
         digits = _digits(left, right) if self.integer else Digits()
         self._kernel = TileProduct(self.integer, digits, tile_bytes(job.resources))
+        symmetric = symmetric and left.rows == right.cols  # unless one of them was renumbered
         self.problem = replace(
             Problem.of(left, right, self.pruning.top, (digits.left, digits.right)),
             searched=by_value and digits.planes == 1,  # a search is exact only within float64
-            symmetric=symmetric and left.rows == right.cols,
+            symmetric=symmetric,
+            gram=symmetric and right.whole_rows and not options.normalize,
         )
         empty = not (left.stats.entries and right.stats.entries)
         strategy = "grid" if empty and options.strategy == "broadcast" else options.strategy

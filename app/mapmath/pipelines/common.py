@@ -86,5 +86,5 @@ def write_labels_and_rejects(
     if kept is not None:
         shared = job.broadcast(model)
         write_labels(
-            source, read_report, lambda values: shared.value.label(values), kept, job.output
+            source, read_report, lambda *given: shared.value.label(*given), kept, job.output
         )

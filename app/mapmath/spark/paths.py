@@ -117,6 +117,16 @@ class Path:
     def stat(self) -> Entry:
         return self._entry(self._fs.getFileStatus(self._jpath))
 
+    def size_and_time(self) -> tuple[int, int] | None:
+        """A file's size and the millisecond of its last change; None if it has gone."""
+        try:
+            status = self._fs.getFileStatus(self._jpath)
+        except Exception:
+            if self.exists():
+                raise
+            return None
+        return status.getLen(), status.getModificationTime()
+
     def children(self) -> list[Entry]:
         return [self._entry(status) for status in self._fs.listStatus(self._jpath)]
 

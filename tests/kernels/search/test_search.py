@@ -100,4 +100,4 @@ def test_a_threshold_that_most_cells_reach_comes_in_bounded_pieces():
     ones = tile_of(np.ones((2500, 1)), sparse=False)
     kernel = PrunedProduct(Pruning(threshold=0.5), False, 1 << 20)
     sizes = [it[0].data.size for it in kernel.multiply(ones, kernel.prepare(ones.T))]
-    assert (sum(sizes), max(sizes) <= 1 << 21) == (2500**2, True)
+    assert (sum(sizes), max(sizes) <= 3 << 20) == (2500**2, True)

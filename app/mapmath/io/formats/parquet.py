@@ -22,8 +22,8 @@ from mapmath.io.matrix import encode
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
 from mapmath.io.table.chunks import reading_session
-from mapmath.io.table.columnar import load_files
-from mapmath.io.table.frame import FrameTable, Part
+from mapmath.io.table.columnar import Part, load_files
+from mapmath.io.table.frame import FrameTable
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
 

@@ -21,7 +21,7 @@ from mapmath.io.output import Output
 from mapmath.io.points.read import PointSource
 from mapmath.io.table.base import LineWriter, Reader, Table
 from mapmath.io.table.frame import FrameTable
-from mapmath.io.table.report import ReadReport, bad_rows_of
+from mapmath.io.table.report import ReadReport, SplitCounts, bad_rows_of
 from mapmath.io.table.rows import Rows
 from mapmath.io.values import numbers
 from mapmath.io.values.strings import joined
@@ -29,7 +29,9 @@ from mapmath.io.values.strings import joined
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Label = Callable[[Values], tuple[np.ndarray, np.ndarray]]  # points -> (clusters, distances)
+_MANY_SPLITS, _SMALL_SPLIT_BYTES, _PART_BYTES = 64, 1 << 20, 32 << 20
+
+Label = Callable[[Values, bool], tuple[np.ndarray, ...]]  # as Model.label
 
 
 def kept_columns(table: Table, keep: Sequence[str]) -> list[int]:
@@ -54,7 +56,8 @@ def write_labels(
         files, suffix = parts.write_frame(frame, table.format, output), f".{table.format}"
     else:
         writer = table.line_writer(kept, names) if table.carries_columns else _RowNumbers.of(report)
-        texts = _labelled_text(source.reader(again=True).numbered().held_to(report), label, writer)
+        reader = source.reader(again=True).numbered().held_to(report)
+        texts = _labelled_text(reader, label, writer, _leaders(table, report))
         files = parts.write_text(texts, output, writer.newline.encode(writer.encoding))
         suffix = writer.suffix
     parts.add_parts(output, files, "labels/", suffix)
@@ -95,14 +98,16 @@ def labelled_frame(
         for rows in decode(batches):
             assert rows.batch is not None
             batch = rows.batch.take(rows.at) if rows.rejects else rows.batch
-            new = [*map(pa.array, label(rows.values[0]))][: len(headings) - carried]
+            new = [*map(pa.array, label(rows.values[0], len(added) > 1))]
             yield pa.record_batch([*batch.columns[batch.num_columns - carried :], *new], headings)
 
     return reader.frame.mapInArrow(labelled, StructType(positional)).toDF(*(it.name for it in own))
 
 
-def _labelled_text(reader: Reader, label: Label, writer: LineWriter) -> DataFrame:
-    """Text for `parts.write_text`: a part for each split, with the header on each."""
+def _labelled_text(
+    reader: Reader, label: Label, writer: LineWriter, leaders: dict[Split, Split]
+) -> DataFrame:
+    """Text for `parts.write_text`, with the header on each part. A part is named by its leader."""
     encoding, decode = writer.encoding, reader.decode
     top = "\ufeff" if encoding.startswith(("utf-16", "utf-32")) else ""
     top += "" if writer.header is None else writer.header + writer.newline
@@ -110,13 +115,36 @@ def _labelled_text(reader: Reader, label: Label, writer: LineWriter) -> DataFram
     def texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         begun: set[Split] = set()
         for rows in filter(len, decode(batches)):
-            text = joined(writer.lines(rows, *label(rows.values[0])), writer.newline).to_pybytes()
+            lines = writer.lines(rows, *label(rows.values[0], True))
+            text = joined(lines, writer.newline).to_pybytes()
             text = text if encoding == "utf-8" else text.decode().encode(encoding)
-            start = b"" if rows.split in begun else top.encode(encoding, "replace")
+            leader = leaders.get(rows.split, rows.split)
+            is_first = leader == rows.split and leader not in begun
             begun.add(rows.split)
-            yield parts.text_batch(rows.split, start + text)
+            start = top.encode(encoding, "replace") if is_first else b""
+            yield parts.text_batch(leader, start + text, [*rows.split, rows.lines_before])
 
-    return reader.frame.mapInArrow(texts, parts.TEXT_SCHEMA)
+    frame = reader.frame.mapInArrow(texts, parts.TEXT_SCHEMA)
+    return frame.repartition("part").sortWithinPartitions("part", "place") if leaders else frame
+
+
+def _leaders(table: Table, report: ReadReport) -> dict[Split, Split]:
+    """For an input of many small files, the first split of the part that each split goes into.
+
+    A part for each would cost more than all the rest. One part has one decimal mark.
+    """
+    splits = [it for it in report.splits if it.rows]
+    if len(splits) <= _MANY_SPLITS or table.source is None:
+        return {}
+    row_bytes = table.source.size / report.rows
+    if row_bytes * report.rows > len(splits) * _SMALL_SPLIT_BYTES:
+        return {}
+
+    def part(it: SplitCounts) -> tuple[float, str | None]:
+        return report.first_row[it.split] * row_bytes // _PART_BYTES, table.marks.get(it.split[0])
+
+    runs = ([it.split for it in run] for _, run in itertools.groupby(splits, part))
+    return {split: run[0] for run in runs for split in run}
 
 
 @dataclass

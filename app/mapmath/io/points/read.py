@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -48,19 +48,23 @@ class PointSource:
         `again` leaves out the checks that the first pass has made of the other columns.
         """
         features, sparse = self.features, self.sparse
-        directions, as_given = self.directions, self.as_given
         requests = [it for it in features.requests() if not (again and it.kind == "unused")]
         most_rows = 1 << 20 if sparse else max(1, 2 * CHUNK_BYTES // (8 * features.dimensions))
         if isinstance(self.table, FrameTable):
             reader = self.table.reader(requests, most_rows, carried)
         else:
             reader = self.table.reader(requests, most_rows)
+        return reader.then(self.to_points())
 
-        def to_points(rows: Rows) -> None:
+    def to_points(self) -> Callable[[Rows], None]:
+        """The step that makes points and weights of a chunk's values, and rejects what it must."""
+        sparse, directions, as_given = self.sparse, self.directions, self.as_given
+
+        def step(rows: Rows) -> None:
             stays_dense = as_given and not sp.issparse(rows.values[0])
             _to_points(rows, sparse and not stays_dense, directions)
 
-        return reader.then(to_points)
+        return step
 
 
 def _to_points(rows: Rows, sparse: bool, directions: bool) -> None:

@@ -54,6 +54,8 @@ def reading_session(
     tuning = {
         "spark.sql.files.maxPartitionBytes": split,
         "spark.sql.files.openCostInBytes": split // 256 + 1,  # up to 256 files a task
+        # Spark looks at the listed files again, by default with a task for each.
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": 4 * job.cores,
     }
     session = private_session(
         job.spark, {**_REQUIRED, "spark.sql.files.minPartitionNum": 1}, tuning

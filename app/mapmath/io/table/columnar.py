@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from mapmath.errors import InputError
 from mapmath.io.listing import Input, InputFile
+from mapmath.io.table import chunks
 from mapmath.spark.failures import explain
 
 if TYPE_CHECKING:
@@ -42,3 +44,37 @@ def load_files(
     while "=" in base.name:
         base = base.parent
     return session.read.format(format).schema(schema).option("basePath", base.uri).load(paths)
+
+
+class Part(NamedTuple):
+    """Some files of a table that have the same schema."""
+
+    frame: DataFrame
+    casts: Mapping[str, str] = {}  # SQL for some columns, with {} for the column
+
+
+def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame, list[str]]:
+    """All the parts as one frame of `file`, `start`, `c0`, `c1`, ...; and those columns' names.
+
+    Columns go by position from here on, as names may repeat, or hold dots and backticks.
+    """
+    names = [*parts[0].frame.columns]
+    names += dict.fromkeys(it for part in parts for it in part.frame.columns if it not in names)
+    frames = []
+    for frame, casts in parts:
+        own = (
+            range(len(frame.columns))
+            if frame is parts[0].frame
+            else map(names.index, frame.columns)
+        )
+        aliases = [f"c{i}" for i in own]
+        frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *aliases)
+        if casts or len(parts) > 1:
+            sql = {f"c{i}": casts.get(name, "{}") for i, name in enumerate(names)}
+            columns = (
+                f"{it.replace('{}', at) if at in aliases else 'null'} as {at}"
+                for at, it in sql.items()
+            )
+            frame = frame.selectExpr("file", "start", *columns)
+        frames.append(frame)
+    return functools.reduce(lambda above, below: above.union(below), frames), names

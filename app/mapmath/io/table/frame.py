@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import copy
-import functools
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +16,7 @@ from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
 from mapmath.io.table import chunks, doubts
 from mapmath.io.table.base import Reader, Table
+from mapmath.io.table.columnar import Part, by_position
 from mapmath.io.table.columns import Column, ColumnRequest, Kind
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
@@ -26,19 +26,13 @@ from mapmath.io.values.vectors import VectorShape
 from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
+    from pyspark.sql import Column as SparkColumn
     from pyspark.sql import DataFrame
     from pyspark.sql.types import DataType
 
 _HEAD_ROWS = 1000
 _FIXED = {"long", "integer", "double", "float"}
 _WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
-
-
-class Part(NamedTuple):
-    """Some files of a table that have the same schema."""
-
-    frame: DataFrame
-    casts: Mapping[str, str] = {}  # SQL for some columns, with {} for the column
 
 
 class FrameTable(Table):
@@ -56,7 +50,7 @@ class FrameTable(Table):
         """`halves` names the columns whose bytes are float16, which Spark lacks."""
         from pyspark.sql.types import ArrayType, FloatType
 
-        self._frame, names = _by_position(
+        self._frame, names = by_position(
             frame if isinstance(frame, Sequence) else [Part(frame)], source
         )
         self.format = format
@@ -76,6 +70,9 @@ class FrameTable(Table):
 
     def is_string(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "string"
+
+    def is_array(self, column: int) -> bool:
+        return self.fields[column].dataType.typeName() == "array"
 
     def has_fractions(self, column: int) -> bool:
         if self.columns[column].kind != "float" or column in self._halves:
@@ -98,12 +95,10 @@ class FrameTable(Table):
     def vector_shape(self, column: int) -> VectorShape:
         if self.columns[column].sample:
             return super().vector_shape(column)
-        wanted = self._wanted(ColumnRequest("vector", [column]), column).alias("v")
-        present = self._frame.select(wanted).where("v is not null")
-        listed = (
-            "size(v)" if self.fields[column].dataType.typeName() == "array" else "size(v.values)"
-        )
-        size = listed if listed == "size(v)" else f"if(v.type = 0, v.size, {listed})"
+        selected = self._selected([self._wanted(ColumnRequest("vector", [column]), column)])
+        present = selected.selectExpr("s.s0 as v").where("v is not null")
+        listed = "size(v)" if self.is_array(column) else "size(v.values)"
+        size = listed if self.is_array(column) else f"if(v.type = 0, v.size, {listed})"
         if not (head := present.selectExpr(size, listed).take(_HEAD_ROWS)):
             raise InputError(f"{self} has no value in column {quoted(self.columns[column].name)}.")
         usual = Counter(row[0] for row in head).most_common(1)[0][0]
@@ -133,18 +128,18 @@ class FrameTable(Table):
         requests = [it for it in requests if it.kind != "unused"]  # see `text_report`
         columns = [i for request in requests for i in request.columns]
         wanted = [self._wanted(request, i) for request in requests for i in request.columns]
-        selected = [*wanted, *(self._frame[f"c{i}"] for i in carried)]
-        aliased = (column.alias(f"s{i}") for i, column in enumerate(selected))
-        frame = self._frame.select("file", "start", *aliased)
+        frame = self._selected([*wanted, *(f"c{i}" for i in carried)])
         if self.source:  # so the session is our own
-            sized = all(field.dataType.typeName() in _FIXED for field in frame.schema.fields[2:])
-            row_bytes = 8 * len(selected) + 64 if sized else None
+            fields = frame.schema["s"].dataType
+            sized = all(field.dataType.typeName() in _FIXED for field in fields)  # type: ignore[attr-defined]
+            row_bytes = 8 * len(columns) + 8 * len(carried) + 64 if sized else None
             tune(frame.sparkSession, chunks.batch_settings(row_bytes))
         chunker, convert = chunks.Chunker(self.source, most_rows), self.converter(requests)
         halves = [at for at, i in enumerate([*columns, *carried]) if i in self._halves]
 
         def decode(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
             for split, first, batch in chunker(batches):
+                batch = pa.RecordBatch.from_struct_array(batch.column(0))
                 for at in halves:
                     batch = batch.set_column(at, f"s{at}", _from_halves(batch.column(at)))
                 rows, arrays = Rows(split, first, len(batch), batch=batch), iter(batch.columns)
@@ -153,63 +148,65 @@ class FrameTable(Table):
 
         return Reader(frame, decode)
 
-    def _wanted(self, request: ColumnRequest, index: int) -> Any:
-        """The column in a type that the Converter takes for this request."""
+    def _selected(self, columns: Sequence[str | SparkColumn]) -> DataFrame:
+        """`file`, `start`, and a struct `s` of the columns, which are SQL where they can be.
+
+        PySpark makes several calls to the JVM for each column that it sees, so it sees just one.
+        """
+        built = {f"built{at}": it for at, it in enumerate(columns) if not isinstance(it, str)}
+        frame = self._frame.withColumns(built) if built else self._frame
+        sql = (it if isinstance(it, str) else f"built{at}" for at, it in enumerate(columns))
+        fields = ", ".join(f"{it} as s{at}" for at, it in enumerate(sql))
+        return frame.selectExpr("file", "start", f"struct({fields}) as s")
+
+    def own_columns(self, request: ColumnRequest) -> list[SparkColumn]:
+        """The requested columns, for use on the very DataFrame that this table was made from."""
         from pyspark.sql import functions as F
 
+        wanted = (self._wanted(request, i, _escaped(self.names[i])) for i in request.columns)
+        return [F.expr(it) if isinstance(it, str) else it for it in wanted]
+
+    def _wanted(self, request: ColumnRequest, index: int, column: str = "") -> str | SparkColumn:
+        """The column in a type that the Converter takes for this request."""
         field, kind = self.fields[index], self.columns[index].kind
-        column, type_name = self._frame[f"c{index}"], field.dataType.typeName()
-        if index in self._halves:
+        column, type_name = column or f"c{index}", field.dataType.typeName()
+        if index in self._halves or (type_name in ("float", "double") and request.kind != "vector"):
             return column
         if request.kind in ("key", "text"):
-            if type_name in ("float", "double"):
-                return column
-            return column.cast("long" if kind == "integer" and type_name != "boolean" else "string")
+            is_number = kind == "integer" and type_name != "boolean"
+            return f"cast({column} as {'long' if is_number else 'string'})"
         if type_name == "string" and self.source:
             return column
         if request.kind == "vector" and kind == "vector":
             if type_name == "array":
                 decimals = "decimal" in field.dataType.simpleString()
-                return column.cast("array<double>") if decimals else column
-            return column if type_name == "struct" else F.unwrap_udt(column)
-        if request.kind == "vector" or not self.columns[index].numeric:
+                return f"cast({column} as array<double>)" if decimals else column
+            return _vector_parts(column, is_udt=type_name != "struct")
+        if request.kind == "vector" or not (self.columns[index].numeric or type_name == "long"):
             needed = "an array or a vector" if request.kind == "vector" else "a number"
             raise InputError(
                 f"Column {quoted(field.name)} of {self} is {field.dataType.simpleString()[:40]}, "
                 f"where {needed} is needed. Cast it, or choose other columns."
             )
         if request.kind == "number" and kind != "float":
-            return column.cast("long")
+            return f"cast({column} as long)"
         if request.kind == "number" and field.dataType.simpleString().endswith(",0)"):
-            return column.cast("string")  # uint64, or a wide decimal: exact if it fits int64
-        return column if type_name == "float" else column.cast("double")
+            return f"cast({column} as string)"  # uint64, or a wide decimal: exact if it fits int64
+        return f"cast({column} as double)"
 
 
-def _by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame, list[str]]:
-    """All the parts as one frame of `file`, `start`, `c0`, `c1`, ...; and those columns' names.
+def _vector_parts(column: str, is_udt: bool) -> SparkColumn:
+    """An ML vector as a struct with no null `indices`, on which Spark's Arrow writer is slow."""
+    from pyspark.sql import functions as F
 
-    Columns go by position from here on, as names may repeat, or hold dots and backticks.
-    """
-    names = [*parts[0].frame.columns]
-    names += dict.fromkeys(it for part in parts for it in part.frame.columns if it not in names)
-    frames = []
-    for frame, casts in parts:
-        own = (
-            range(len(frame.columns))
-            if frame is parts[0].frame
-            else map(names.index, frame.columns)
-        )
-        aliases = [f"c{i}" for i in own]
-        frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *aliases)
-        if casts or len(parts) > 1:
-            sql = {f"c{i}": casts.get(name, "{}") for i, name in enumerate(names)}
-            columns = (
-                f"{it.replace('{}', at) if at in aliases else 'null'} as {at}"
-                for at, it in sql.items()
-            )
-            frame = frame.selectExpr("file", "start", *columns)
-        frames.append(frame)
-    return functools.reduce(lambda above, below: above.union(below), frames), names
+    vector = F.unwrap_udt(F.expr(column)) if is_udt else F.expr(column)
+    parts = {name: vector[name] for name in vectors.PARTS}
+    parts["indices"] = F.coalesce(parts["indices"], F.array().cast("array<int>"))
+    return F.when(vector.isNotNull(), F.struct(*(it.alias(name) for name, it in parts.items())))
+
+
+def _escaped(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
 
 
 def _kind(data_type: DataType) -> Kind:

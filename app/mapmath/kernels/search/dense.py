@@ -3,8 +3,9 @@
 Method: rows and columns are scaled to length 1 in float32, and BLAS multiplies one block of each.
 While the block of cosines is in the CPU's cache it is scanned against each row's bar, 64 cells at
 a time with no branch. A float32 dot product of unit vectors is off by at most (d + 8) × 2⁻²⁴
-(Higham, "Accuracy and Stability of Numerical Algorithms", chapter 3). The cells that this cannot
-rule out are computed again in float64, so the result is that of a float64 product.
+(Higham, "Accuracy and Stability of Numerical Algorithms", chapter 3). So each cell has bounds.
+The n-th best lower bound is the row's bar, and only the cells whose upper bounds reach it in the
+end are computed in float64. The result is that of a float64 product.
 
 In X·Xᵀ one block serves both its rows and its columns, which halves the work.
 
@@ -14,7 +15,7 @@ Workspace: a float32 copy of each side, one block, and n cells for each row.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from mapmath.kernels.search.best import Best, Cells, Rule, compiled, offer
 from mapmath.kernels.search.lengths import Lengths
 
 _BLOCK = 1024
-_RUN = 64
+_RUN = 32
 
 
 class Vectors(NamedTuple):
@@ -45,7 +46,7 @@ class Vectors(NamedTuple):
 def search(left: Vectors, right: Vectors, rule: Rule, excluded: np.ndarray) -> Iterator[Cells]:
     """The cells of left·rightᵀ that the rule keeps. With an n, they all come at once."""
     blocks = [(i, j) for i in _starts(left) for j in _starts(right)]
-    return _search_blocks(left, right, Best.empty(rule, excluded, 2 * _BLOCK**2), blocks, False)
+    return _search_blocks(left, right, rule, excluded, blocks, mirrored=False)
 
 
 def search_share(
@@ -54,7 +55,7 @@ def search_share(
     """As `search(x, x)`, for one task's share of the blocks on and above the diagonal."""
     blocks = [(i, j) for i in _starts(x) for j in _starts(x) if i <= j]
     share = blocks[len(blocks) * task // tasks : len(blocks) * (task + 1) // tasks]
-    return _search_blocks(x, x, Best.empty(rule, excluded, 2 * _BLOCK**2), share, True)
+    return _search_blocks(x, x, rule, excluded, share, mirrored=True)
 
 
 def _starts(vectors: Vectors) -> range:
@@ -62,17 +63,30 @@ def _starts(vectors: Vectors) -> range:
 
 
 def _search_blocks(
-    left: Vectors, right: Vectors, best: Best, blocks: list[tuple[int, int]], mirrored: bool
+    left: Vectors,
+    right: Vectors,
+    rule: Rule,
+    excluded: np.ndarray,
+    blocks: list[tuple[int, int]],
+    mirrored: bool,
 ) -> Iterator[Cells]:
+    room = 3 * _BLOCK**2
+    lower, exact = Best.empty(rule, excluded, 0), Best.empty(rule, excluded, room)
+    # The candidates are a list of upper bounds, held to the bars that the lower bounds raise.
+    candidates = Best.empty(rule._replace(n=0, zeros=True), excluded, room)._replace(
+        bars=lower.bars
+    )
     buffer = np.empty(_BLOCK**2, np.float32)
-    for i, j in blocks:
+    for number, (i, j) in enumerate(blocks, 1):
         rows, cols = left.units[i : i + _BLOCK], right.units[j : j + _BLOCK]
         cosines = buffer[: len(rows) * len(cols)].reshape(len(rows), len(cols))
         np.matmul(rows, cols.T, out=cosines)
-        if best.lacks_room(2 * cosines.size):
-            yield best.drain()
-        _scan(cosines, (i, j), left, right, best, mirrored and i != j)
-    yield best.drain()
+        _scan(cosines, (i, j), left, right, lower, candidates, mirrored and i != j)
+        is_last = number == len(blocks)
+        if is_last or candidates.lacks_room(2 * _BLOCK**2):
+            _decide(candidates, left, right, exact)
+            if is_last or not rule.n:
+                yield exact.drain()
 
 
 @compiled(allocates=True)
@@ -81,32 +95,37 @@ def _scan(
     corner: tuple[int, int],
     left: Vectors,
     right: Vectors,
-    best: Best,
+    lower: Best,
+    candidates: Best,
     mirror: bool,
 ) -> None:
-    """Offer the cells of a block that may reach their row's bar or, if `mirror`, their column's."""
+    """List the cells of a block that may reach their row's bar or, if `mirror`, their column's."""
     top, first = corner
     col_bars = np.full(cosines.shape[1], np.inf, np.float32)
     for c in range(len(col_bars) if mirror else 0):
-        col_bars[c] = _screening_bar(best, first + c, right.lengths, left.lengths)
+        col_bars[c] = _screening_bar(lower, first + c, right.lengths, left.lengths)
+    error = np.float32((left.values.shape[1] + 16) * 2.0**-24)
     for r in range(len(cosines)):
-        _scan_row(cosines[r], top + r, first, col_bars, left, right, best, mirror)
+        place = top + r, first
+        _scan_row(
+            cosines[r], error, place, col_bars, left.lengths, right.lengths, lower, candidates
+        )
 
 
 @compiled()
 def _scan_row(
     cosines: np.ndarray,
-    row: int,
-    first: int,
+    error: np.float32,
+    place: tuple[int, int],
     col_bars: np.ndarray,
-    left: Vectors,
-    right: Vectors,
-    best: Best,
-    mirror: bool,
+    left: Lengths,
+    right: Lengths,
+    lower: Best,
+    candidates: Best,
 ) -> None:
-    error = np.float32((left.values.shape[1] + 16) * 2.0**-24)
-    length, col_lengths = left.lengths.relative[row], right.lengths.relative[first:]
-    bar = _screening_bar(best, row, left.lengths, right.lengths)
+    row, first = place
+    length, col_lengths = left.relative[row], right.relative[first:]
+    bar = _screening_bar(lower, row, left, right)
     for start in range(0, len(cosines), _RUN):
         stop, hits = min(start + _RUN, len(cosines)), 0
         if stop - start == _RUN:
@@ -118,13 +137,23 @@ def _scan_row(
                 continue
         for c in range(start, stop):
             most, col = cosines[c] + error, first + c
-            if most * col_lengths[c] >= bar or most * length >= col_bars[c]:
-                value = _dot(left, row, right, col)
-                offer(best, row, col, value)
-                bar = _screening_bar(best, row, left.lengths, right.lengths)
-                if mirror:
-                    offer(best, col, row, value)
-                    col_bars[c] = _screening_bar(best, col, right.lengths, left.lengths)
+            if most * col_lengths[c] >= bar:
+                _list(lower, candidates, row, col, cosines[c], error, left.of[row] * right.of[col])
+                bar = _screening_bar(lower, row, left, right)
+            if most * length >= col_bars[c]:
+                _list(lower, candidates, col, row, cosines[c], error, left.of[row] * right.of[col])
+                col_bars[c] = _screening_bar(lower, col, right, left)
+
+
+@compiled()
+def _list(
+    lower: Best, candidates: Best, row: int, col: int, cosine: Any, error: Any, reach: float
+) -> None:
+    """List a cell with its upper bound. Its lower bound raises the bar, unless it may be a 0."""
+    least, most = (np.float64(cosine) - error) * reach, (np.float64(cosine) + error) * reach
+    offer(candidates, row, col, most)
+    if lower.rule.n and (lower.rule.zeros or least > 0 or most < 0):
+        offer(lower, row, col, least)
 
 
 @compiled()
@@ -138,9 +167,14 @@ def _screening_bar(best: Best, row: int, own: Lengths, others: Lengths) -> np.fl
 
 
 @compiled(sums=True)
-def _dot(left: Vectors, row: int, right: Vectors, col: int) -> float:
-    a, b, total = left.values[row], right.values[col], 0.0
-    a_scale, b_scale = left.lengths.scales[row], right.lengths.scales[col]
-    for k in range(len(a)):
-        total += (np.float64(a[k]) * a_scale) * (np.float64(b[k]) * b_scale)
-    return total
+def _decide(candidates: Best, left: Vectors, right: Vectors, exact: Best) -> None:
+    """Offer in float64 the candidates that still reach their bars, and empty their list."""
+    for at in range(candidates.sizes[0]):
+        row, col = candidates.rows[at], candidates.cols[at]
+        if candidates.values[at] >= candidates.bars[row]:
+            a, b, total = left.values[row], right.values[col], 0.0
+            a_scale, b_scale = left.lengths.scales[row], right.lengths.scales[col]
+            for k in range(len(a)):
+                total += (np.float64(a[k]) * a_scale) * (np.float64(b[k]) * b_scale)
+            offer(exact, row, col, total)
+    candidates.sizes[0] = 0

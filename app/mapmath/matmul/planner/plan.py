@@ -40,6 +40,7 @@ class Plan:
     side: str | None = None  # the operand that is broadcast
     repartitions: bool = False  # the other operand is first shuffled into whole rows
     mirrored: bool = False  # the product is symmetric, and one triangle is computed
+    in_place: bool = False  # each tile is multiplied by its own transpose, with no shuffle
     reducers: int = 0  # tasks of a second shuffle, which brings the result's rows together
     shuffle_bytes: int = 0
     task_bytes: int = 0  # the peak of a task's arrays
@@ -85,6 +86,11 @@ def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
     cols = {b: largest_share(right.col_counts, b) for b in _ladder(len(right.col_counts), cores)}
     inner = {c: problem.inner_shares(c) for c in _ladder(len(problem.inner_counts), cores)}
     strips = {b: _STRIPS * problem.strip_bytes(resources, share) for b, share in cols.items()}
+    if problem.gram and right.entries:
+        held = right.largest_tile * (right.workspace + right.expansion * problem.right_digits)
+        c = max(2, -(-right.nbytes // right.largest_tile))
+        plan = Plan("grid", c=c, in_place=True, task_bytes=int(held + strips[1]))
+        yield _completed(plan, problem, resources, 1 / min(c, right.partitions))
     for a, b, c in itertools.product(rows, cols, inner):
         if a * b * c > most:
             continue

@@ -107,6 +107,7 @@ class Problem:
     right_digits: int = 1
     searched: bool = False  # a task that has whole sums finds only the kept ones
     symmetric: bool = False  # RIGHT is LEFT's transpose
+    gram: bool = False  # and each tile of RIGHT has whole rows, so it needs only itself
 
     @classmethod
     def of(

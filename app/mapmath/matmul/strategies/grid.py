@@ -24,6 +24,8 @@ Tagged = tuple[str, Tile]  # a piece of a tile, after the name of its matrix
 
 def multiply(m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel) -> RDD[PartialProduct]:
     """M·N, with one task for each block of the grid."""
+    if plan.in_place:  # Nᵀ·N, where N's tiles already are the inner bands
+        return n.tiles.flatMap(lambda tile: kernel.multiply(tile.T, kernel.prepare(tile)))
     rows, cols = m.stats.rows.bounds(plan.a), n.stats.cols.bounds(plan.b)
     inner = (m.stats.cols + n.stats.rows).bounds(plan.c)
     a, b, c = len(rows) + 1, len(cols) + 1, len(inner) + 1
