@@ -63,11 +63,13 @@ def mllib_kmeans(path: str, k: str, start: str = "") -> None:
     """With `start`, 30 iterations from random points: the block solver takes no given centres."""
     from pyspark.ml.clustering import KMeans
     from pyspark.ml.feature import VectorAssembler
-    from pyspark.ml.functions import array_to_vector
+    from pyspark.ml.linalg import VectorUDT
+    from pyspark.sql.types import StructType
 
     with mllib_session({}) as spark:
-        if path.endswith(".parquet"):
-            frame = spark.read.parquet(path).select(array_to_vector("embedding").alias("features"))
+        if path.endswith(".parquet"):  # of sparse vectors
+            vectors = spark.read.schema(StructType().add("embedding", VectorUDT())).parquet(path)
+            frame = vectors.toDF("features")
         else:
             names = [f"x{i}" for i in range(32)]
             table = spark.read.csv(path, ", ".join(f"{name} double" for name in names), sep="\t")
@@ -75,8 +77,9 @@ def mllib_kmeans(path: str, k: str, start: str = "") -> None:
             frame = assembler.transform(table).select("features")
         frame.cache().count()
         fixed: Any = {"initMode": "random", "maxIter": 30, "tol": 0} if start else {}
+        solver = "row" if path.endswith(".parquet") else "block"  # its default, for sparse rows
         with timed("fit"):
-            model = KMeans(k=int(k), solver="block", seed=0, **fixed).fit(frame)
+            model = KMeans(k=int(k), solver=solver, seed=0, **fixed).fit(frame)
         facts["iterations"] = model.summary.numIter
         facts["centers"] = [center.tolist() for center in model.clusterCenters()]
 
@@ -86,22 +89,16 @@ def sklearn_kmeans(path: str, k: str, start: str = "") -> None:
     import pandas as pd
     from sklearn.cluster import KMeans
 
-    points = np.ascontiguousarray(pd.read_csv(path, sep="\t", header=None, engine="pyarrow"))
+    from data import read_vectors
+
+    if path.endswith(".parquet"):
+        points = read_vectors(path)
+    else:
+        points = np.ascontiguousarray(pd.read_csv(path, sep="\t", header=None, engine="pyarrow"))
     fixed = {"init": np.loadtxt(start), "n_init": 1, "max_iter": 30, "tol": 0} if start else {}
     with timed("fit"):
         model = KMeans(int(k), random_state=0, **fixed).fit(points)
     facts.update(centers=model.cluster_centers_.tolist(), iterations=model.n_iter_)
-
-
-def faiss_kmeans(path: str, k: str) -> None:
-    import faiss
-    import pyarrow.parquet as pq
-
-    column = pq.read_table(path)["embedding"].combine_chunks()
-    points = column.flatten().to_numpy().reshape(len(column), -1)
-    with timed("fit"):
-        (model := faiss.Kmeans(points.shape[1], int(k), seed=0)).train(points)
-    facts["centers"] = model.centroids.tolist()
 
 
 def _jvm_helper(spark: Any) -> Any:

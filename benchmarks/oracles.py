@@ -10,12 +10,15 @@ import pyarrow.csv
 import pyarrow.parquet as pq
 import scipy.sparse as sp
 from sklearn.metrics import pairwise_distances_argmin, pairwise_distances_argmin_min
+from sklearn.preprocessing import normalize
 
 import data
 from race import Run
 
 
 def centers(run: Run) -> Any:
+    if isinstance(run.get("centers"), str):
+        return np.load(run["centers"])
     return np.array(run["centers"]) if "centers" in run else np.loadtxt(run["out"] / "centers.tsv")
 
 
@@ -56,3 +59,17 @@ def check_sparse_product(out: Path, side: int) -> None:
     probe = np.random.default_rng(0).random(side)
     found = sp.coo_array((value, (row, col)), expected.shape)
     np.testing.assert_allclose(found @ probe, expected @ probe, rtol=1e-12)
+
+
+def check_top(out: Path, left: Path, right: Path, n: int, threshold: float = -1) -> None:
+    """The cosines of every 97th row, against a float64 product."""
+    a, b = (normalize(data.read_vectors(it).astype(np.float64)) for it in (left, right))
+    cosines = a[::97] @ b.T
+    best = np.sort(cosines.toarray() if sp.issparse(cosines) else cosines, axis=1)[:, -n:]
+    cells = pq.read_table(out).to_pandas()
+    found = cells[cells["row"] % 97 == 0].sort_values(["row", "value"])["value"]
+    np.testing.assert_allclose(found, best[(best >= threshold) & (best != 0)], atol=1e-12)
+
+
+def excess(points: np.ndarray, ours: Run, theirs: Run) -> str:
+    return f"inertia {inertia(points, theirs) / inertia(points, ours) - 1:+.2%}"

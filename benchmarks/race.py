@@ -47,12 +47,12 @@ def _python(*arguments: object) -> tuple[Run, str]:
         return run, printed.read()
 
 
-def script(name: str, *arguments: object) -> Contestant:
-    """A function of contestants.py."""
+def script(name: str, *arguments: object, file: str = "contestants.py") -> Contestant:
+    """A function of that file."""
 
     def start(out: Path) -> Run:
         given = (out if argument is OUT else argument for argument in arguments)
-        run, printed = _python(Path(__file__).with_name("contestants.py"), name, *given)
+        run, printed = _python(Path(__file__).with_name(file), name, *given)
         return run | json.loads(printed.splitlines()[-1])
 
     return start

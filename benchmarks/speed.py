@@ -14,6 +14,7 @@ import numpy as np
 
 import data
 import oracles
+import real_work
 from race import OUT, WORK, Run, mapmath, race, script
 from tables import Growth, Versus, draw, markdown
 
@@ -32,10 +33,6 @@ def net(work: str, ours: Run, peer: str, theirs: Run) -> Versus:
     return Versus(f"{work}, net", ours["net"], peer, theirs["net"], whole)
 
 
-def excess(points: np.ndarray, ours: Run, theirs: Run) -> str:
-    return f"inertia {oracles.inertia(points, theirs) / oracles.inertia(points, ours) - 1:+.2%}"
-
-
 def lloyd(work: Path, rounds: int) -> Rows:
     (few, few_start), (path, start) = data.points(work, 200_000), data.points(work, 2_000_000)
     options = f"--max-iter 30 --tol 0 {ONLY_CENTERS} --centers"
@@ -51,7 +48,7 @@ def lloyd(work: Path, rounds: int) -> Rows:
     np.testing.assert_allclose(oracles.centers(ours), oracles.centers(sklearn), atol=1e-9)
     oracles.inertia(data.blobs(200_000), tenth)
     assert ours["iterations"] == sklearn["iterations"] == mllib["iterations"] == 30
-    above = excess(data.blobs(2_000_000), ours, mllib)
+    above = oracles.excess(data.blobs(2_000_000), ours, mllib)
     yield Versus("30 iterations, loop", ours["fit"], "MLlib", mllib["fit"], above)
     yield Versus("30 iterations, loop", ours["fit"], "scikit-learn", sklearn["fit"], "same centres")
     yield Versus("30 iterations, process", ours["process"], "MLlib", mllib["process"])
@@ -72,32 +69,13 @@ def defaults(work: Path, rounds: int) -> Rows:
     ).values()
     oracles.check_labels(data.blobs(200_000), tenth)
     oracles.check_labels(points := data.blobs(2_000_000), ours)
-    theirs, above = mllib["process"], excess(points, unlabelled, mllib)
+    theirs, above = mllib["process"], oracles.excess(points, unlabelled, mllib)
     yield Versus("defaults, process", unlabelled["process"], "MLlib", theirs, above)
     yield Versus("defaults, with labels and report", ours["process"], "MLlib", theirs)
-    above = excess(points, ours, sklearn)
+    above = oracles.excess(points, ours, sklearn)
     yield Versus("defaults, seeding + loop", ours["fit"], "scikit-learn", sklearn["fit"], above)
     yield Versus("writing labels and report", ours["write"], "reading the input", ours["read"])
     yield growth("defaults", tenth, ours)
-
-
-def embeddings(work: Path, rounds: int) -> Rows:
-    few, path = data.embeddings(work, 20_000), data.embeddings(work, 200_000)
-    _, tenth, ours, faiss = race(
-        work,
-        rounds,
-        bare=BARE,
-        tenth=mapmath("kmeans", few, options=f"-k 1000 {ONLY_CENTERS}"),
-        ours=mapmath("kmeans", path, options=f"-k 1000 {ONLY_CENTERS}"),
-        faiss=script("faiss_kmeans", path, 1000),
-    ).values()
-    oracles.inertia(data.embedding_values(20_000), tenth)
-    above = excess(points := data.embedding_values(200_000), ours, faiss)
-    yield Versus("embeddings, seeding + loop", ours["fit"], "faiss", faiss["fit"], above)
-    yield growth("embeddings", tenth, ours)
-    (mllib,) = race(work, 1, mllib=script("mllib_kmeans", path, 1000)).values()  # many minutes
-    above = f"{excess(points, ours, mllib)}; one run"
-    yield Versus("embeddings, process", ours["process"], "MLlib", mllib["process"], above)
 
 
 def dense_text(work: Path, rounds: int) -> Rows:
@@ -163,7 +141,7 @@ def examples(work: Path, rounds: int) -> Rows:
     yield Versus("example matmul, process", matmul["process"], "a bare start", bare["process"])
 
 
-CASES = lloyd, defaults, dense_text, dense_cached, sparse, examples, embeddings
+CASES = lloyd, defaults, dense_text, dense_cached, sparse, examples, *real_work.CASES
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in CASES}

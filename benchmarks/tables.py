@@ -9,7 +9,7 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 SPARK_PEERS = "MLlib", "Spark SQL", "Spark SQL, hinted"
-OTHER_PEERS = "scikit-learn", "faiss", "NumPy"
+OTHER_PEERS = "scikit-learn", "faiss", "NumPy", "SuperKMeans", "sp-matmul-rs"
 
 
 class Versus(NamedTuple):
@@ -20,8 +20,9 @@ class Versus(NamedTuple):
     note: str = ""
 
     def __str__(self) -> str:
-        times = f"{self.ours:.1f} | {self.peer} | {self.theirs:.1f} | {self.theirs / self.ours:.2f}"
-        return f"| {self.work} | {times} | {self.note} |"
+        digits = 2 if min(self.ours, self.theirs) < 1 else 1
+        times = f"{self.ours:.{digits}f} | {self.peer} | {self.theirs:.{digits}f}"
+        return f"| {self.work} | {times} | {self.theirs / self.ours:.2f} | {self.note} |"
 
 
 class Growth(NamedTuple):

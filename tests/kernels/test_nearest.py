@@ -13,7 +13,7 @@ seeds = st.integers(0, 2**32)
 
 @given(
     seeds,
-    st.integers(1, 40),
+    st.integers(1, 40) | st.just(300),
     st.integers(1, 9),
     st.sampled_from([0, 1e6, 1e10]),
     st.sampled_from([1e-30, 1, 1e30, 1e120]),

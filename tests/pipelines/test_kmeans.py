@@ -8,9 +8,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+import scipy.sparse as sp
 from chispa import assert_df_equality
 from pyspark.ml.linalg import Vectors
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_svmlight_file
+from sklearn.metrics import pairwise_distances
 
 from mapmath.kmeans.settings import Settings
 from mapmath.pipelines.common import Files
@@ -264,3 +267,23 @@ def test_counts_choose_the_k_of_the_rows_that_they_stand_for(kmeans):
     rows = ["price,n", "10,1000", "50,1000", "98,300", "100,400", "102,300"]
     scores = kmeans(rows, "-k 2..3 --weight n").summary["scores"]
     assert [it["silhouette"] for it in scores] == pytest.approx([0.784, 0.989], abs=1e-3)
+
+
+def test_only_the_columns_in_use_count_towards_the_limit(spark, mapmath, tmp_path):
+    """HashingTF's 262,144 columns, times k, are past it."""
+    size, rng = 1 << 18, np.random.default_rng(0)
+    words = [np.sort(rng.choice(300, 3, replace=False)) * 800 for _ in range(400)]
+    rows = [(Vectors.sparse(size, it, [1.0, 2.0, 3.0]),) for it in words]
+    spark.createDataFrame(rows, ["tf"]).coalesce(1).write.parquet(str(path := tmp_path / "in"))
+    done = mapmath("kmeans", path, options="-k 100")
+    centers, _ = load_svmlight_file(done.out / "centers.libsvm", n_features=size, zero_based=False)
+    points = sp.csr_array(([1.0, 2.0, 3.0] * 400, np.ravel(words), range(0, 1201, 3)), (400, size))
+    distances = pairwise_distances(points, centers).min(axis=1)
+    assert done.summary["format_version"] == 2
+    assert done.summary["inertia"] == pytest.approx((distances**2).sum())
+
+    unseen = [(Vectors.sparse(size, [1, 2, *words[0][1:]], [3.0, 4.0, 2.0, 3.0]),)]
+    spark.createDataFrame(unseen, ["tf"]).coalesce(1).write.parquet(str(new := tmp_path / "new"))
+    point = sp.csr_array(unseen[0][0].toArray()[None])
+    nearest = pairwise_distances(point, centers).min()
+    assert mapmath("predict", done.out, new).summary["inertia"] == pytest.approx(nearest**2)

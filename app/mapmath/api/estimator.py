@@ -98,7 +98,7 @@ class KMeans(
         require_dataframe(dataset)
         with library_job(dataset.sparkSession) as job:
             table, features = self._training_table(dataset)
-            settings = settings.for_input(features.dimensions, given)
+            settings = settings.for_input(features.dimensions, features.sparse, given)
             source = PointSource(table, features, settings.needs_direction)
             points, read_report = read_points(job, source)
             fitted = fit(job, points, settings, given, progress, Checkpoints())
@@ -112,7 +112,7 @@ class KMeans(
     def _settings(self) -> Settings:
         if (metric := self.getDistanceMeasure()) not in ("euclidean", "cosine"):
             raise InputError(f"distanceMeasure is 'euclidean' or 'cosine', not {metric!r}.")
-        loop = self.getMaxIter(), self.getTol(), self.getSeed()
+        loop = self.getMaxIter(), self.getTol() if self.isSet(self.tol) else None, self.getSeed()
         return Settings(self._ks(), *loop, metric == "cosine", self.getStandardize())
 
     def _ks(self) -> range:

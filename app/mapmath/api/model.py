@@ -21,6 +21,7 @@ from pyspark.sql import DataFrame
 from mapmath.api.params import KMeansParams, as_array
 from mapmath.api.session import library_job, require_dataframe
 from mapmath.api.transform import with_labels
+from mapmath.data.arrays import dense
 from mapmath.errors import InputError, listing
 from mapmath.io import parts
 from mapmath.io.output import open_output
@@ -72,7 +73,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         self._model, self._facts, self._training = model, facts, training
 
     def clusterCenters(self) -> list[np.ndarray]:
-        return list(self._model.centers.copy())
+        return list(dense(self._model.centers.copy()))
 
     @property
     def numFeatures(self) -> int:
@@ -203,10 +204,11 @@ class _Reader(MLReader[KMeansModel]):
             k=facts["k"],
             distanceMeasure=facts["metric"],
             maxIter=facts["max_iter"],
-            tol=facts["tol"],
             seed=facts["seed"],
             standardize=facts["standardize"] is not None,
         )
+        if facts["tol"] is not None:
+            instance._set(tol=facts["tol"])
         if facts["vector"]:
             return instance.setFeaturesCol(facts["features"][0])
         return instance.setFeaturesCols(facts["features"]) if facts["named"] else instance

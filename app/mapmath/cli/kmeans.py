@@ -58,14 +58,15 @@ def kmeans(
         int, option(CLUSTERS, "The most iterations. Default 300.", metavar="N", min=0)
     ] = 300,
     tol: Annotated[
-        float,
+        float | None,
         option(
             CLUSTERS,
-            "Stop once no cluster gains this share of its inertia. Default 1e-4.",
+            "Stop once no cluster gains this share of its inertia. Default: 1e-4, or sooner "
+            "if passes are costly.",
             metavar="T",
             min=0,
         ),
-    ] = 1e-4,
+    ] = None,
     seed: Annotated[int, option(CLUSTERS, "Default 0.", metavar="S")] = 0,
     sample: Annotated[
         int | None, option(CLUSTERS, "Fit on about N rows, then label all.", metavar="N", min=1)

@@ -24,6 +24,16 @@ def dense(values: Values) -> np.ndarray:
     return np.asarray(values.toarray() if sp.issparse(values) else values, np.float64)
 
 
+def compact(values: np.ndarray) -> Values:
+    """The array as CSR if it is large and mostly zeros, so that it is sent sooner."""
+    some = values[:: max(1, len(values) // 8)]
+    if values.size < _CACHED_VALUES or np.count_nonzero(some) > some.size / 4:
+        return values
+    listed = np.flatnonzero(values)
+    starts = listed.searchsorted(np.arange(len(values) + 1) * values.shape[1])
+    return sp.csr_array((values.take(listed), listed % values.shape[1], starts), values.shape)
+
+
 def take_rows(values: Values, rows: np.ndarray) -> Values:
     """values[rows], which NumPy's `take` does several times faster on short rows."""
     return values[rows] if sp.issparse(values) else values.take(rows, axis=0)

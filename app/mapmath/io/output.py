@@ -19,7 +19,7 @@ from mapmath.io import claim
 from mapmath.spark.failures import java_reason
 from mapmath.spark.paths import Path
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the newest that can be read. A result states the oldest that can hold it.
 SUMMARY, SUCCESS, WORK = "_summary.json", "_SUCCESS", "_mapmath"
 # What a desktop leaves in any folder that it shows.
 LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory")
@@ -49,7 +49,7 @@ class Output:
     """Collects a job's files, and swaps them into the folder on `commit`."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder, self.format_version = folder, 1
         self.checkpoints = folder / WORK / "checkpoints"
         self._work = folder / WORK
         self._run = self._work / f"run-{uuid.uuid4().hex}"
@@ -74,7 +74,12 @@ class Output:
     def commit(self, summary: dict[str, Any]) -> dict[str, Any]:
         names = [*self._staged, SUMMARY, SUCCESS]
         sizes = {name: staged.stat().size for name, staged in self._staged.items()}
-        summary = {"format_version": FORMAT_VERSION, **summary, "files": names, "file_bytes": sizes}
+        summary = {
+            "format_version": self.format_version,
+            **summary,
+            "files": names,
+            "file_bytes": sizes,
+        }
         self.write(SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False).encode() + b"\n")
         self.write(SUCCESS, b"")
         if not (self._run / "claim").exists():

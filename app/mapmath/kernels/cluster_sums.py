@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.arrays import EPS, Values, squared_norms, strips, unit_rows
+from mapmath.data.arrays import EPS, Values, compact, dense, squared_norms, strips, unit_rows
 from mapmath.kernels.nearest import squared_distances
 
 
@@ -28,6 +28,12 @@ class ClusterSums:
     def zero(cls, centers: np.ndarray) -> ClusterSums:
         k = len(centers)
         return cls(np.zeros(k, np.int64), np.zeros(k), np.zeros(centers.shape), np.zeros(k))
+
+    def __getstate__(self) -> dict[str, Values]:
+        return {**vars(self), "offsets": compact(self.offsets)}
+
+    def __setstate__(self, state: dict[str, Values]) -> None:
+        vars(self).update(state, offsets=dense(state["offsets"]))
 
     def __add__(self, other: ClusterSums) -> ClusterSums:
         return ClusterSums(
@@ -50,8 +56,10 @@ class ClusterSums:
         self.sizes += sign * np.bincount(labels, minlength=k)
         self.weights += (total := np.bincount(labels, weights, k))
         if sp.issparse(points):
-            sums = (_members(labels, weights, k) @ points).toarray()
-            self.offsets += sums - total[:, None] * centers
+            sums = (_members(labels, weights, k) @ points).tocoo()
+            self.offsets[sums.row, sums.col] += sums.data
+            for cluster in np.flatnonzero(total):  # a row at a time stays in the CPU's cache
+                self.offsets[cluster] -= total[cluster] * centers[cluster]
             squared = squared_distances(points, centers, labels)
         else:
             squared = np.empty(len(labels))
@@ -74,18 +82,22 @@ class ClusterSums:
     def means(self, centers: np.ndarray, cosine: bool) -> np.ndarray:
         """The next centres. One with no points, or within rounding of its mean, stays."""
         weights = np.where(self.weights > 0, self.weights, np.inf)[:, None]
-        means = centers + self.offsets / weights
-        if cosine:  # points that cancel out have no direction
-            means = np.where(squared_norms(means)[:, None] > 1e-24, unit_rows(means), centers)
         spread = np.sqrt(np.maximum(self.inertia[:, None], 0) / weights)
-        rounding = (8 if cosine else 1) * EPS * np.abs(centers) + 1e-13 * spread
-        moved = (np.abs(means - centers) > rounding).any(axis=1)
-        return np.where(moved[:, None], means, centers)
+        found = np.empty(centers.shape)
+        for strip in strips(len(centers), 8 * centers.shape[1]):
+            old = centers[strip]
+            means = old + self.offsets[strip] / weights[strip]
+            if cosine:  # points that cancel out have no direction
+                means = np.where(squared_norms(means)[:, None] > 1e-24, unit_rows(means), old)
+            rounding = (8 if cosine else 1) * EPS * np.abs(old) + 1e-13 * spread[strip]
+            moved = (np.abs(means - old) > rounding).any(axis=1)
+            found[strip] = np.where(moved[:, None], means, old)
+        return found
 
-    def relative_gain(self, moves: np.ndarray) -> float:
-        """The largest weight × squared move ÷ inertia of any cluster: what `tol` is held to."""
+    def relative_gains(self, moves: np.ndarray) -> np.ndarray:
+        """The share of each cluster's inertia that its centre's move saves."""
         gains = self.weights * squared_norms(moves)
-        return float((gains / np.maximum(self.inertia, gains + 1e-300)).max())
+        return gains / np.maximum(self.inertia, gains + 1e-300)
 
 
 def _members(labels: np.ndarray, weights: np.ndarray, k: int) -> sp.csc_array:

@@ -17,6 +17,8 @@ import scipy.sparse as sp
 
 from mapmath.data.arrays import EPS, Values, squared_norms, strips
 
+_MANY_CENTERS = 256  # from here, NumPy's argmin over each point's own scores is fast
+
 
 class NearestCenter:
     """Finds the nearest of some centres (k, d). A tie, rounding included, goes to the lowest."""
@@ -29,12 +31,13 @@ class NearestCenter:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each point's label, and a margin: every other centre is at least that much farther.
 
-        To confirm a `guess` at the labels is quicker than to find them.
+        To confirm a `guess` at the labels is quicker than to find them, among few centres.
         """
         if len(self.centers) == 1:
             return np.zeros(points.shape[0], np.int32), np.full(points.shape[0], np.inf)
         if sp.issparse(points):
             return self._nearest_sparse(points)
+        guess = guess if len(self.centers) < _MANY_CENTERS else None
         with np.errstate(over="ignore", invalid="ignore"):  # float32 overflows: NaN, so in doubt
             labels, margins = self._screen(points, self._float32_coefficients, guess)
             doubt = np.flatnonzero(~(margins > 0))
@@ -55,7 +58,12 @@ class NearestCenter:
     def _origin(self) -> np.ndarray:
         """The centres' median. Coordinates are taken from there, so that they cancel less."""
         some = self.centers[:: max(1, len(self.centers) // 32)]
-        return np.partition(some, len(some) // 2, axis=0)[len(some) // 2]
+        median = np.partition(some, len(some) // 2, axis=0)[len(some) // 2]
+        with np.errstate(over="ignore"):
+            short = median.astype(np.float32)  # is taken from float32 points three times as fast
+        return (
+            short if np.abs(short - median).max() <= 1e-3 * np.ptp(some, axis=0).max() else median
+        )
 
     @cached_property
     def _float32_coefficients(self) -> np.ndarray:
@@ -84,24 +92,28 @@ class NearestCenter:
         best, second, norms = np.empty((3, n), dtype)
         numbers = np.arange(k, dtype=np.min_scalar_type(k))[:, None]
         extended = np.empty(0, dtype)
+        origin = self._origin.astype(np.result_type(self._origin, dtype))
         for strip in strips(n, k + d, least=min(256, (1 << 22) // (k + d) + 1)):
             if (rows := len(labels[strip])) != len(extended):
-                # NumPy is fast along a long contiguous axis, so points run along the last one.
+                # NumPy is fast along a long contiguous axis.
                 extended = np.ones((rows, d + 1), dtype, order="F" if d < 12 else "C")
-                scores, columns = np.empty((k, rows), dtype), np.arange(rows)
-            moved, flat = extended[:, :d], scores.reshape(-1)
+                scores = np.empty((k, rows), dtype, order="C" if k < _MANY_CENTERS else "F")
+                columns, steps = np.arange(rows), np.array(scores.strides) // scores.itemsize
+            moved, flat = extended[:, :d], scores.ravel("K")
             np.subtract(
                 points[strip].T,
-                self._origin[:, None],
+                origin[:, None],
                 out=moved.T,
                 casting="same_kind",
                 order="C" if d < 12 else "K",
             )
             np.einsum("ij,ij->i", moved, moved, out=norms[strip])
             np.matmul(coefficients, extended.T, out=scores)
-            if guess is None:  # argmin, which NumPy is slow at along this axis
+            if k >= _MANY_CENTERS:
+                labels[strip] = scores.argmin(axis=0)
+            elif guess is None:  # argmin, which NumPy is slow at across rows
                 labels[strip] = ((scores == scores.min(axis=0)) * numbers).max(axis=0)
-            at = labels[strip] * rows + columns
+            at = labels[strip] * steps[0] + columns * steps[1]
             best[strip], flat[at] = flat[at], np.inf
             scores.min(axis=0, out=second[strip])
         error, norms = self._error(dtype), norms.astype(np.float64)
@@ -109,7 +121,7 @@ class NearestCenter:
         upper = np.sqrt(best + norms + slack + 2.1 * error * coefficients[:, d].take(labels))
         lower = np.sqrt(np.maximum(second + norms - slack, 0))
         lower[np.isinf(lower)] = 0
-        tie = 16 * EPS * (np.linalg.norm(self._origin) + np.sqrt(norms) + lower)
+        tie = 16 * EPS * (np.linalg.norm(origin.astype(float)) + np.sqrt(norms) + lower)
         return labels, lower - upper - tie
 
     @cached_property
@@ -120,14 +132,18 @@ class NearestCenter:
         """As `find`, in float64 alone: sparse data lies around the origin, and cancels little."""
         coefficients, lengths = self._sparse_coefficients
         labels, margins = np.empty(points.shape[0], np.int32), np.empty(points.shape[0])
-        for strip in strips(points.shape[0], len(lengths), least=64):
-            norms = squared_norms(points[strip])[:, None]
-            squared = np.maximum(points[strip] @ coefficients + lengths + norms, 0)
-            rounding = 64 * EPS * (norms + lengths)
-            upper = (squared + rounding).min(axis=1)
-            labels[strip] = np.argmax(squared - rounding <= upper[:, None], axis=1)
-            lower = np.partition(squared - rounding, 1, axis=1)[:, 1]
-            margins[strip] = np.maximum(np.sqrt(np.maximum(lower, 0)) - np.sqrt(upper), 0)
+        all_norms = squared_norms(points)
+        for strip in strips(points.shape[0], 2 * len(lengths), least=64):
+            scores, norms = points[strip] @ coefficients, all_norms[strip]  # −2x·c
+            rows, rounding = np.arange(len(norms)), 64 * EPS * norms
+            scores += lengths * (1 - 64 * EPS)  # each the least that |c|² − 2x·c can be
+            best = scores.argmin(axis=1)
+            upper = scores[rows, best] + 128 * EPS * lengths[best] + rounding
+            labels[strip] = (scores <= (upper + rounding)[:, None]).argmax(axis=1)
+            scores[rows, best] = np.inf
+            lower = scores.min(axis=1) - rounding
+            near, far = (np.sqrt(np.maximum(it + norms, 0)) for it in (upper, lower))
+            margins[strip] = np.maximum(far - near, 0)
         return labels, margins
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mapmath.data.arrays import dense
 from mapmath.data.points import Points
 from mapmath.kernels.cluster_sums import ClusterSums
 from mapmath.kernels.nearest import nearest_by_differences
@@ -39,7 +40,7 @@ def step(points: Points, centers: np.ndarray, space: Space) -> ClusterSums:
 
         def key_by_nearest(row: tuple[np.ndarray, float]) -> tuple[int, Total]:
             vector, weight = row
-            point = space.transform(vector[np.newaxis])  # (1, d)
+            point = dense(space.transform(vector[np.newaxis]))  # (1, d)
             cluster = int(nearest_by_differences(point, shared.value)[0])
             squared = float(((point - shared.value[cluster]) ** 2).sum())
             return cluster, Total(weight * point[0], weight, 1, weight * squared)

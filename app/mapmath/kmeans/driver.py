@@ -13,9 +13,13 @@ from mapmath.data.points import Points
 from mapmath.kernels.cluster_sums import ClusterSums
 from mapmath.kernels.nearest import NearestCenter
 from mapmath.kmeans.sampling import farthest, require_distinct
-from mapmath.kmeans.settings import Settings
+from mapmath.kmeans.settings import DEFAULT_TOL, Settings
 from mapmath.kmeans.space import Space
 from mapmath.progress import Progress
+
+# Passes of _FULL_WORK multiplications or more stop at a gain of _MOST_FORGONE, cheaper ones later.
+_FULL_WORK, _MOST_FORGONE = 5e10, 1e-3
+_WORK_A_CENTER_VALUE = 10_000  # sending, summing and dividing it, in multiplications
 
 
 @dataclass(frozen=True)
@@ -40,21 +44,35 @@ def iterate(
     checkpoint: Callable[[LoopState], None],
 ) -> LoopState:
     """Go on from `state` until the centres settle, or until `settings.max_iter`."""
-    max_iter, tol = settings.max_iter, settings.tol
+    max_iter, tol = settings.max_iter, DEFAULT_TOL if settings.tol is None else settings.tol
+    worthwhile = _worthwhile_gain(points, state.centers) if settings.tol is None else 0
     while not state.converged and len(state.history) < max_iter:
         centers = state.centers
         sums = step(points, centers, space)
         inertia = float(space.inertia(sums.inertia).sum())
         if sums.weights.all():
             means = sums.means(centers, space.cosine)  # divide: each sum by its weight
-            gain = sums.relative_gain(means - centers)
+            gains = sums.relative_gains(means - centers)
+            largest, mean = float(gains.max()), float(np.average(gains, weights=sums.weights))
         else:
-            means, gain = _relocate_empty(points, centers, sums, space), math.inf
-        state = LoopState(means, (*state.history, inertia), converged=gain <= tol)
+            means, largest, mean = _relocate_empty(points, centers, sums, space), math.inf, math.inf
+        converged = largest <= tol or mean < worthwhile
+        state = LoopState(means, (*state.history, inertia), converged)
         checkpoint(state)
-        done = max(len(state.history) / max_iter, _share_done(gain, tol))
+        done = max(
+            len(state.history) / max_iter, _share_done(largest, tol), _share_done(mean, worthwhile)
+        )
         progress.advance(f"iteration {len(state.history)}: inertia {inertia:.8g}", done)
     return state
+
+
+def _worthwhile_gain(points: Points, centers: np.ndarray) -> float:
+    """The mean share of its inertia that a cluster must gain for another pass to be worth it.
+
+    It follows the work of a pass, not a clock, so a seed still fixes the result.
+    """
+    work = points.count * len(centers) * points.row_values + _WORK_A_CENTER_VALUE * centers.size
+    return min(work / _FULL_WORK, 1) * _MOST_FORGONE
 
 
 def _relocate_empty(

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.data.arrays import squared_norms
+from mapmath.data.arrays import dense, squared_norms
 from mapmath.data.points import Points
 from mapmath.errors import InputError
 from mapmath.kmeans import classic, step
 from mapmath.kmeans.checkpoint import Checkpoints
 from mapmath.kmeans.driver import LoopState, iterate
 from mapmath.kmeans.model import Measures, Model, measure
-from mapmath.kmeans.moments import moments
+from mapmath.kmeans.moments import moments, used_columns
 from mapmath.kmeans.seeding.sample import seed_centers, seeding_sample, sort_order
-from mapmath.kmeans.settings import Settings
+from mapmath.kmeans.settings import Settings, check_center_values
 from mapmath.kmeans.silhouette import silhouettes
 from mapmath.kmeans.space import Space
 from mapmath.progress import Progress
@@ -62,7 +62,10 @@ def fit(
     """Cluster the points for each k, and return the best. `given` centres are in their units."""
     settings.check_points(points)
     with progress.phase("init", "Preparing"):
-        space, training = _choose_space(points, settings), _training_points(job, points, settings)
+        space, training = (
+            _choose_space(points, settings, given),
+            _training_points(job, points, settings),
+        )
     start = _starting_centers(training, settings, space, given, progress)
     lloyd_step = classic.step if settings.strategy == "classic" else step.step
 
@@ -90,7 +93,11 @@ def fit(
         return _best_by_silhouette(training, fits, settings.seed)
 
 
-def _choose_space(points: Points, settings: Settings) -> Space:
+def _choose_space(points: Points, settings: Settings, given: np.ndarray | None) -> Space:
+    if points.sparse:
+        used = used_columns(points) | (False if given is None else given.any(axis=0))
+        check_center_values(settings.ks[-1], int(used.sum()), "features in use")
+        return Space(settings.cosine, columns=np.flatnonzero(used), size=points.dimensions)
     if not settings.standardize:
         return Space(settings.cosine)
     found = moments(points, Space())
@@ -111,7 +118,7 @@ def _starting_centers(
     if given is not None:
         if space.cosine and not squared_norms(space.transform(given)).all():
             raise InputError("A given centre is a zero vector, which has no direction.")
-        return lambda _: space.transform(given)
+        return lambda _: dense(space.transform(given))
     sample = functools.cache(lambda: seeding_sample(points, settings.ks[-1], space, settings.seed))
     effort = max(0.25, 1 / len(settings.ks))
 
@@ -125,7 +132,7 @@ def _starting_centers(
 def _best_by_silhouette(points: Points, fits: list[Fit], seed: int) -> Fit:
     found = silhouettes(points, [it.model for it in fits], seed)
     scores = [
-        {"k": len(it.model.centers), "silhouette": silhouette, "inertia": it.measures.inertia}
+        {"k": it.model.k, "silhouette": silhouette, "inertia": it.measures.inertia}
         for it, silhouette in zip(fits, found, strict=True)
     ]
     return replace(fits[int(np.argmax(found))], scores=scores)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
-from mapmath.data.arrays import Values
+from mapmath.data.arrays import Values, dense
 from mapmath.data.points import Points
 from mapmath.errors import InputError
 from mapmath.kernels.nearest import NearestCenter, squared_distances
@@ -18,12 +19,16 @@ from mapmath.kmeans.step import step
 
 @dataclass(frozen=True)
 class Model:
-    centers: np.ndarray  # (k, d), in the data's units
+    centers: Values  # (k, d), in the data's units; CSR only if they are too many to be dense
     space: Space
+
+    @property
+    def k(self) -> int:
+        return self.centers.shape[0]
 
     @cached_property
     def nearest(self) -> NearestCenter:
-        return NearestCenter(self.space.transform(self.centers))
+        return NearestCenter(dense(self.space.transform(self.centers)))
 
     @property
     def needs_direction(self) -> bool:
@@ -44,11 +49,14 @@ class Model:
         return {"kind": "kmeans", "k": k, "dimensions": d, **self.space.to_summary()}
 
     @classmethod
-    def from_summary(cls, centers: np.ndarray, summary: dict[str, Any]) -> Model:
+    def from_summary(cls, centers: Values, summary: dict[str, Any]) -> Model:
         try:
-            return cls(centers, Space.from_summary(summary))
+            space = Space.from_summary(summary)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"The model's summary is damaged: {error}") from None
+        if sp.issparse(centers):
+            space = replace(space, columns=np.unique(centers.indices), size=centers.shape[1])
+        return cls(centers, space)
 
 
 @dataclass(frozen=True)

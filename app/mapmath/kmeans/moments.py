@@ -1,4 +1,4 @@
-"""Each feature's weighted mean and standard deviation, in one pass."""
+"""What one pass shows of each feature: its mean and spread, or whether it is used at all."""
 
 from __future__ import annotations
 
@@ -32,6 +32,19 @@ def moments(points: Points, space: Space) -> Moments:
         return functools.reduce(_merge, (_of(block, space) for block in live), nothing)
 
     return points.map_reduce(mapper, _merge, 16 * points.dimensions)
+
+
+def used_columns(points: Points) -> np.ndarray:
+    """Which features are not 0 in some sparse point, as a mask."""
+    size = points.dimensions
+
+    def mapper(blocks: Iterable[Block]) -> np.ndarray:
+        used = np.zeros(size, bool)
+        for block in blocks:
+            used[block.values.indices] = True
+        return used
+
+    return points.map_reduce(mapper, np.logical_or, size)
 
 
 def _of(block: Block, space: Space) -> Moments:

@@ -11,6 +11,7 @@ from mapmath import limits
 from mapmath.data.points import Points
 from mapmath.errors import InputError, LimitError, option
 
+DEFAULT_TOL = 1e-4
 K = option("-k", "k")
 CENTERS = option("--centers", "initialCenters")
 
@@ -19,7 +20,7 @@ CENTERS = option("--centers", "initialCenters")
 class Settings:
     ks: range  # the numbers of clusters to try; empty if starting centres will say
     max_iter: int = 300
-    tol: float = 1e-4
+    tol: float | None = None  # None: DEFAULT_TOL, or sooner where passes are costly
     seed: int = 0
     cosine: bool = False
     standardize: bool = False
@@ -33,7 +34,7 @@ class Settings:
             raise LimitError(f"That is {len(self.ks):,} values of k, and the limit is {limits.KS}.")
         if self.max_iter < 0:
             raise InputError(f"{option('--max-iter', 'maxIter')} must be at least 0.")
-        if not 0 <= self.tol < math.inf:
+        if not 0 <= (self.tol or 0) < math.inf:
             raise InputError(f"{option('--tol', 'tol')} takes a finite number, at least 0.")
 
     @property
@@ -41,7 +42,7 @@ class Settings:
         """Whether a row of zeros is a bad row."""
         return self.cosine and not self.standardize
 
-    def for_input(self, dimensions: int, centers: np.ndarray | None) -> Settings:
+    def for_input(self, dimensions: int, sparse: bool, centers: np.ndarray | None) -> Settings:
         """The settings with the k of any starting centres, if they suit that many features."""
         ks = self.ks
         if centers is not None:
@@ -55,11 +56,8 @@ class Settings:
                 )
             if not (np.abs(centers) <= limits.MAGNITUDE).all():
                 raise InputError("A given centre has a value that is missing, infinite or vast.")
-        if ks[-1] * dimensions > limits.CENTER_VALUES:
-            raise LimitError(
-                f"k = {ks[-1]:,} with {dimensions:,} features is past the limit: "
-                f"k × features may be {limits.CENTER_VALUES:,} at most."
-            )
+        if not sparse:
+            check_center_values(ks[-1], dimensions, "features")
         return replace(self, ks=ks)
 
     def check_points(self, points: Points) -> None:
@@ -79,3 +77,11 @@ class Settings:
                 f"{limits.CLASSIC_ROWS:,} rows, and {limits.CLASSIC_TERMS:,} rows × k × features. "
                 f"Leave it out, or pass {option('--sample N')}."
             )
+
+
+def check_center_values(k: int, columns: int, what: str) -> None:
+    if k * columns > limits.CENTER_VALUES:
+        raise LimitError(
+            f"k = {k:,} with {columns:,} {what} is past the limit: their product may be "
+            f"{limits.CENTER_VALUES:,} at most."
+        )

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
+from mapmath import limits
 from mapmath.data.arrays import EPS, Values, dense, unit_rows
 
 
@@ -16,11 +18,16 @@ class Space:
     """Z-scores if there is a scale, then unit length if cosine.
 
     Between unit vectors |x − c|² is 2(1 − cos), so every kernel can stay Euclidean.
+
+    Of wide sparse vectors only the `columns` in use are kept. One more column holds the length of
+    all the rest, where centres are 0. So distances are as they were, also for new points.
     """
 
     cosine: bool = False
     offset: np.ndarray | None = None
     scale: np.ndarray | None = None
+    columns: np.ndarray | None = None  # of sparse vectors, those in use
+    size: int = 0  # of those vectors
 
     @classmethod
     def standardized(cls, mean: np.ndarray, std: np.ndarray, cosine: bool) -> Space:
@@ -36,10 +43,16 @@ class Space:
         """Rows in the data's units, as points of this space."""
         if self.scale is not None:
             values = (dense(values) - self.offset) / self.scale
-        return unit_rows(values) if self.cosine else values
+        values = unit_rows(values) if self.cosine else values
+        return values if self.columns is None else _narrowed(values, self.columns)
 
-    def inverse_transform(self, centers: np.ndarray) -> np.ndarray:
-        """Centres of this space, in the data's units."""
+    def inverse_transform(self, centers: np.ndarray) -> Values:
+        """Centres of this space, in the data's units: as CSR, if they are too many to be dense."""
+        if self.columns is not None:
+            narrow = sp.csr_array(centers[:, :-1])
+            parts = narrow.data, self.columns[narrow.indices], narrow.indptr
+            wide = sp.csr_array(parts, shape=(len(centers), self.size))
+            return wide if len(centers) * self.size > limits.CENTER_VALUES else wide.toarray()
         return centers if self.scale is None else centers * self.scale + self.offset
 
     def distance(self, squared: np.ndarray) -> np.ndarray:
@@ -59,3 +72,19 @@ class Space:
         z = summary["standardize"]
         scaling = (np.array(z["offset"], float), np.array(z["scale"], float)) if z else ()
         return cls(summary["metric"] == "cosine", *scaling)
+
+
+def _narrowed(values: Values, columns: np.ndarray) -> sp.csr_array:
+    """Those columns, and last each row's length in all the others."""
+    values = sp.csr_array(values)
+    places = np.full(values.shape[1], -1, np.int32)
+    places[columns] = np.arange(len(columns))
+    places, shape = places[values.indices], (values.shape[0], len(columns) + 1)
+    if not (unused := places < 0).any():
+        return sp.csr_array((values.data, places, values.indptr), shape=shape)
+    rows = np.repeat(np.arange(shape[0]), np.diff(values.indptr))
+    data = np.where(unused, values.data**2, values.data)
+    narrow = sp.csr_array((data, (rows, np.where(unused, len(columns), places))), shape=shape)
+    rest = narrow.indices == len(columns)
+    narrow.data[rest] = np.sqrt(narrow.data[rest])
+    return narrow

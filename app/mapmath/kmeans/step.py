@@ -6,6 +6,7 @@ import operator
 
 import numpy as np
 
+from mapmath.data.arrays import compact, dense
 from mapmath.data.points import Block, Points
 from mapmath.kernels.cluster_sums import ClusterSums
 from mapmath.kmeans.assignment import Assigner
@@ -23,11 +24,11 @@ def step(
     cluster. If the centres have been sorted since, `order[i]` is the former number of centre i.
     """
     # Hadoop's mappers each load a centres file. Here the centres are a broadcast variable.
-    with broadcast(points.context, (centers, space)) as shared:
+    with broadcast(points.context, (compact(centers), space)) as shared:
 
         def map_and_combine(partition: Partition[Block]) -> ClusterSums:
             centers, space = shared.value
-            with Assigner.resumed(partition, centers, space, order) as assigner:
+            with Assigner.resumed(partition, dense(centers), space, order) as assigner:
                 for block in partition:
                     clusters = assigner.nearest(block)  # map: key each point by its nearest centre
                     assigner.add(block, clusters)  # combine: one (sum, count) for each key

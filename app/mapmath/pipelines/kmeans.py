@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mapmath.data.arrays import dense
 from mapmath.errors import InputError
 from mapmath.io.formats import open_table
 from mapmath.io.listing import Input
@@ -19,7 +20,7 @@ from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.kmeans.checkpoint import CheckpointFolder
 from mapmath.kmeans.fit import fit
-from mapmath.kmeans.settings import Settings
+from mapmath.kmeans.settings import DEFAULT_TOL, Settings
 from mapmath.pipelines.common import FileJob, Files, file_job, write_labels_and_rejects
 from mapmath.progress import Progress
 from mapmath.report.kmeans import kmeans_report
@@ -51,7 +52,7 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
             features = choose_features(table, command.features)
             columns, kept = features.to_summary(table), kept_columns(table, command.keep)
             given = _given_centers(job, command, columns)
-            settings = command.settings.for_input(features.dimensions, given)
+            settings = command.settings.for_input(features.dimensions, features.sparse, given)
             source = PointSource(table, features, settings.needs_direction)
             points, read_report = read_points(job, source)
 
@@ -95,6 +96,7 @@ def _identity(
 
     newer = [name for name in ("skip", "quotes") if getattr(read, name)]
     reading = spelled(read, "sep", "decimal", "header", "encoding", *newer)
+    settings = replace(settings, tol=DEFAULT_TOL) if settings.tol is None else settings
     fitting = spelled(settings, "ks", "max_iter", "tol", "seed", "cosine", "standardize", "sample")
     start = None if given is None else given.tobytes()
     return (
@@ -113,7 +115,8 @@ def _given_centers(
     path = Path.of(job.spark, command.centers)
     if not (path.is_folder() and (read_summary(path) or {}).get("kind") == "kmeans"):
         return read_centers(job, job.find(command.centers), command.files.read, names)
-    centers, earlier = read_model(path)
+    stored, earlier = read_model(path)
+    centers = dense(stored)
     if not (names and earlier["named"]) or earlier["features"] == names or earlier["vector"]:
         return centers
     if sorted(earlier["features"]) != sorted(names):

@@ -50,7 +50,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             )
         summary = {
             "kind": "predict",
-            "k": len(model.centers),
+            "k": model.k,
             "input": str(table),
             **features.to_summary(table),
             **measures.to_summary(),

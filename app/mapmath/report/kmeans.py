@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ def kmeans_report(points: Points, model: Model, summary: Mapping[str, Any]) -> b
     """report.html for a model, the points that it was fitted on, and that run's summary."""
     from mapmath.report.page import render  # Matplotlib takes a while to import
 
-    overall = moments(points, model.space)
+    overall = moments(points, replace(model.space, columns=None))
     size = max(1, min(_ROWS, _VALUES // points.dimensions))
     rows = priority_sample(points, size, summary["seed"], "report", lambda it: np.ones(len(it)))
     facts = {**summary, "mean": overall.mean.tolist(), "std": overall.std.tolist()}

@@ -7,6 +7,7 @@ from typing import Any
 import jinja2
 import numpy as np
 
+from mapmath.data.arrays import Values, dense
 from mapmath.kmeans.space import Space
 from mapmath.report import colors, plots, profiles, wording
 from mapmath.report.projection import Projection, project
@@ -27,7 +28,7 @@ class Cluster:
 
 
 def render(
-    summary: Mapping[str, Any], centers: np.ndarray, sample: np.ndarray, labels: np.ndarray
+    summary: Mapping[str, Any], centers: Values, sample: np.ndarray, labels: np.ndarray
 ) -> str:
     """The page, from centres (k, d) and sample rows (m, d) in the data's units and labels (m,)."""
     k, d = centers.shape
@@ -35,8 +36,8 @@ def render(
     drawn = _clusters_to_draw(sizes, d)
     listed = drawn[:MAX_LISTED]
 
-    space = Space.from_summary(summary)
-    points, means = space.transform(sample), space.transform(centers[drawn])
+    space, shown = Space.from_summary(summary), dense(centers[drawn])
+    points, means = space.transform(sample), space.transform(shown)
     cosine = summary["metric"] == "cosine"
     if cosine:
         means = means * _mean_cosines(summary, drawn, means, points, labels)[:, None]
@@ -44,7 +45,7 @@ def render(
     if d > 2:
         view = project(points, means)
     else:
-        view = Projection(points, means) if cosine else Projection(sample, centers[drawn])
+        view = Projection(points, means) if cosine else Projection(sample, shown)
     palette = colors.assign(k, drawn, view.centers)
     z = profiles.deviations(summary, means[:MAX_LISTED])
     clusters = [
@@ -69,7 +70,7 @@ def render(
         explained=_explained(summary),
         view=view,
         clusters=clusters,
-        features=profiles.telling_features(summary, centers[listed], z, sizes[listed]),
+        features=profiles.telling_features(summary, shown[:MAX_LISTED], z, sizes[listed]),
         cluster_plot=draw(view, palette[labels], [(c.number, c.color) for c in clusters]),
         size_plot=plots.ranked_sizes(sizes) if k > MAX_LISTED else None,
         **_search_plots(summary),

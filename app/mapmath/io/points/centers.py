@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import io
+import itertools
 import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from mapmath import limits
-from mapmath.data.arrays import dense
+from mapmath.data.arrays import Values, dense
 from mapmath.data.points import Block
 from mapmath.errors import InputError, LimitError
 from mapmath.io.formats import open_table
@@ -23,31 +25,50 @@ from mapmath.io.table.features import FeatureChoice, choose_features, features_a
 from mapmath.spark.job import Job
 from mapmath.spark.paths import Path
 
-CENTERS = "centers.tsv"
+CENTERS, SPARSE_CENTERS = "centers.tsv", "centers.libsvm"
 
 
-def write_centers(output: Output, centers: np.ndarray) -> None:
-    lines = ("\t".join(map(repr, center.tolist())) + "\n" for center in centers + 0.0)
-    output.write(CENTERS, "".join(lines).encode())
+def write_centers(output: Output, centers: Values) -> None:
+    """As a table; or, if they are sparse, as LIBSVM, which needs format version 2."""
+    if not sp.issparse(centers):
+        lines = ("\t".join(map(repr, center.tolist())) + "\n" for center in centers + 0.0)
+        output.write(CENTERS, "".join(lines).encode())
+        return
+    pairs = [*map("{}:{!r}".format, (centers.indices + 1).tolist(), centers.data.tolist())]
+    spans = enumerate(itertools.pairwise(centers.indptr))
+    lines = (" ".join([str(cluster), *pairs[a:b]]) + "\n" for cluster, (a, b) in spans)
+    output.write(SPARSE_CENTERS, "".join(lines).encode())
+    output.format_version = 2
 
 
-def read_model(folder: Path) -> tuple[np.ndarray, dict[str, Any]]:
+def read_model(folder: Path) -> tuple[Values, dict[str, Any]]:
     """The centres in a kmeans OUTPUT, and that run's summary."""
-    summary = read_summary(folder) if folder.is_folder() else None
-    if not summary or summary.get("kind") != "kmeans" or not (folder / CENTERS).exists():
+    summary = (read_summary(folder) if folder.is_folder() else None) or {}
+    name = SPARSE_CENTERS if SPARSE_CENTERS in summary.get("files", []) else CENTERS
+    if summary.get("kind") != "kmeans" or not (folder / name).exists():
         raise InputError(
             f"{folder} is not a model. Name the OUTPUT folder of a kmeans run, which holds "
-            f"{CENTERS} and {SUMMARY}."
+            f"{name} and {SUMMARY}."
         )
     try:
-        text = (folder / CENTERS).read()
-        centers = np.loadtxt(io.BytesIO(text), delimiter="\t", ndmin=2)
-        shape = summary["k"], summary["dimensions"]
-        if centers.shape != shape or not np.isfinite(centers).all() or not text.endswith(b"\n"):
-            raise ValueError("{} is not {} × {} numbers".format(CENTERS, *shape))
+        text, shape = (folder / name).read(), (summary["k"], summary["dimensions"])
+        if name == CENTERS:
+            centers = values = np.loadtxt(io.BytesIO(text), delimiter="\t", ndmin=2)
+        else:
+            centers = _parse_sparse(text, shape[1])
+            values = centers.data
+        if centers.shape != shape or not np.isfinite(values).all() or not text.endswith(b"\n"):
+            raise ValueError("{} is not {} × {} numbers".format(name, *shape))
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"The model in {folder} is damaged: {error}") from None
     return centers, summary
+
+
+def _parse_sparse(text: bytes, size: int) -> Any:
+    rows = [np.array(line.replace(b":", b" ").split()[1:], float) for line in text.splitlines()]
+    pairs = np.concatenate(rows).reshape(-1, 2)
+    numbers = np.repeat(np.arange(len(rows)), [len(row) // 2 for row in rows])
+    return sp.csr_array((pairs[:, 1], (numbers, pairs[:, 0].astype(int) - 1)), (len(rows), size))
 
 
 def read_centers(

@@ -38,16 +38,12 @@ class PointSource:
     directions: bool = False  # a row of zeros has none, and so is bad
     as_given: bool = False  # each chunk stands alone, so one of dense vectors may stay dense
 
-    @property
-    def sparse(self) -> bool:
-        return self.features.vector is not None and self.features.vector.sparse
-
     def reader(self, carried: Sequence[int] = (), again: bool = False) -> Reader:
         """A pass whose rows have two values: the points and their weights.
 
         `again` leaves out the checks that the first pass has made of the other columns.
         """
-        features, sparse = self.features, self.sparse
+        features, sparse = self.features, self.features.sparse
         requests = [it for it in features.requests() if not (again and it.kind == "unused")]
         most_rows = 1 << 20 if sparse else max(1, 2 * CHUNK_BYTES // (8 * features.dimensions))
         if isinstance(self.table, FrameTable):
@@ -58,7 +54,7 @@ class PointSource:
 
     def to_points(self) -> Callable[[Rows], None]:
         """The step that makes points and weights of a chunk's values, and rejects what it must."""
-        sparse, directions, as_given = self.sparse, self.directions, self.as_given
+        sparse, directions, as_given = self.features.sparse, self.directions, self.as_given
 
         def step(rows: Rows) -> None:
             stays_dense = as_given and not sp.issparse(rows.values[0])
@@ -118,7 +114,7 @@ def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
         raise InputError(f"{table} is empty: it has no rows of data.")
     d, row_values = source.features.dimensions, max(1, report.values // report.rows)
     row_ids = RowIds(report.first_row)
-    return Points(done.records, row_ids, report.rows, d, row_values, source.sparse), report
+    return Points(done.records, row_ids, report.rows, d, row_values, source.features.sparse), report
 
 
 def _block(rows: Rows, counts: SplitCounts, before: int) -> Block:

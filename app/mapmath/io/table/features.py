@@ -55,6 +55,10 @@ class Features:
     def dimensions(self) -> int:
         return self.vector.size if self.vector else len(self.columns)
 
+    @property
+    def sparse(self) -> bool:
+        return self.vector is not None and self.vector.sparse
+
     def requests(self, kind: Literal["float", "number"] = "float") -> list[ColumnRequest]:
         """Requests for the features, for any weight, and for the text to check for numbers."""
         requests = [ColumnRequest(kind, self.columns)]

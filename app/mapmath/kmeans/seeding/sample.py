@@ -15,6 +15,9 @@ from mapmath.kmeans.seeding.search import sample_size, search
 from mapmath.kmeans.space import Space
 from mapmath.spark.scoped import broadcast
 
+_ROUGH_CENTERS = 256  # enough to tell a far or rare row from a usual one
+_SEARCHED_VALUES = 200_000  # k × the columns of sparse vectors that the search looks at
+
 
 def seeding_sample(points: Points, k: int, space: Space, seed: int) -> Block:
     """At least k distinct weighted points in the clustered space; all of them if they are few."""
@@ -40,7 +43,9 @@ def _by_distance(points: Points, even: Block, k: int, size: int, space: Space, s
 
     These are the sensitivities of Bachem, Lucic and Krause, "Practical coreset constructions".
     """
-    rough = plus_plus(even, min(k, len(even)), np.random.default_rng(seed % 2**64), trials=1)
+    rough = plus_plus(
+        even, min(k, len(even), _ROUGH_CENTERS), np.random.default_rng(seed % 2**64), trials=1
+    )
     sums = assign(even, rough).sums
     total = sums.weights.sum()
     by_cluster = 1 / total + 1 / (len(rough) * np.maximum(sums.weights, total / len(even)))
@@ -64,14 +69,31 @@ def seed_centers(sample: Block, k: int, space: Space, seed: int, effort: float =
     """The best centres that a search of the sample finds. An `effort` of 1 is the usual."""
     rng = np.random.default_rng([seed % 2**64, k])
     if sp.issparse(sample.values):
-        used = np.unique(sample.values.indices)  # other columns would only add zeros to centres
+        columns, narrow = _telling_columns(sample, k, space.cosine)
         centers = np.zeros((k, sample.values.shape[1]))
-        if len(used):
-            narrow = Block(sample.values[:, used], sample.weights)
-            centers[:, used] = search(narrow, k, space.cosine, rng, effort)
+        if len(columns):
+            centers[:, columns] = search(narrow, k, space.cosine, rng, effort)
     else:
         centers = search(sample, k, space.cosine, rng, effort)
     return centers[sort_order(centers)]
+
+
+def _telling_columns(sample: Block, k: int, cosine: bool) -> tuple[np.ndarray, Block]:
+    """The columns of a sparse sample that matter most to its centres, and the sample in those.
+
+    A rare word adds the same to a row's distance from nearly every centre. So a large sample is
+    searched without the rare ones, and the passes over all the data then bring them in.
+    """
+    mass = sample.weights @ abs(sample.values)
+    used = np.flatnonzero(mass)
+    most = max(_SEARCHED_VALUES // k, 4 * k, 1000)
+    if len(used) > most and len(sample) > 100 * k:
+        columns = np.sort(np.argsort(-mass, kind="stable")[:most])
+        narrow = Block(sample.values[:, columns], sample.weights)
+        narrow = merge_equal(narrow.select(np.diff(narrow.values.indptr) > 0), cosine)
+        if narrow.weights.sum() > 0.9 * sample.weights.sum() and len(narrow) > 10 * k:
+            return columns, narrow
+    return used, Block(sample.values[:, used], sample.weights)
 
 
 def sort_order(centers: np.ndarray) -> np.ndarray:

@@ -29,6 +29,8 @@ _RESTARTS = 0.6  # for searches after the first, and for a search's patience
 _SHAKING = 6.0
 _ONE_SEARCH = 4.0, 50, 30.0  # at most: the first, or so many passes if more, but never the last
 
+_BRISK, _GAIN_A_SECOND = 2.5, 0.005  # after so long, a breath must gain at that rate
+
 _SEARCHES = 10
 _PATIENCE = 4  # breaths in a row that gain nothing
 _STRIDE = 1.8
@@ -36,7 +38,9 @@ _NOISE = 0.4  # of a cluster's standard deviation
 _TRIAL = 20  # iterations
 
 
-def _seconds_a_point(k: int, d: int) -> float:
+def _seconds_a_point(k: int, d: int, sparse: bool = False) -> float:
+    if sparse:
+        return 1e-9 * (100 + k * (3 + 0.4 * d))
     return 1e-9 * (40 + 2 * d + k * (0.4 + 0.012 * d))
 
 
@@ -77,7 +81,8 @@ class _Searcher:
         self, sample: Block, k: int, cosine: bool, rng: np.random.Generator, budget: float
     ) -> None:
         self.sample, self.k, self.cosine, self.rng = sample, k, cosine, rng
-        self.per_point = _seconds_a_point(k, sample.values.size // len(sample))
+        stored = sample.values.size // len(sample)
+        self.per_point = _seconds_a_point(k, stored, sp.issparse(sample.values))
         self.one_pass = self.per_point * len(sample)
         self.budget, self.spent = budget, 0.0
 
@@ -98,6 +103,7 @@ class _Searcher:
             and self.spent < limit
             and _inertia(best) > 0
         ):
+            before = self.spent
             crowded = self.lloyd(
                 breathe_in(self.sample, best, depth, self.cosine, self.rng, failures)
             )
@@ -108,6 +114,9 @@ class _Searcher:
                 depth = max(1, depth // 2)
             else:
                 failures = 0
+            worthwhile = _GAIN_A_SECOND * (self.spent - before)
+            if self.spent > _BRISK and _better(best, outcome, worthwhile) is best:
+                limit = 0
             best = _better(best, outcome, 1e-9)
         return best
 
@@ -149,7 +158,10 @@ class _Searcher:
     def lloyd(
         self, centers: np.ndarray, tol: float = 1e-4, state: Assignment | None = None
     ) -> Assignment:
-        """Lloyd iterations, until one gains less than `tol` of the inertia."""
+        """Lloyd iterations, until one gains less than `tol`, or than a costly pass is worth."""
+        tol = (
+            max(tol, 4 * _GAIN_A_SECOND * min(self.one_pass, 0.5)) if self.one_pass > 0.03 else tol
+        )
         for _ in range(100):
             before, state = state, self.assign(centers, state)
             means = state.sums.means(centers, self.cosine)
