@@ -100,7 +100,7 @@ class _Searcher:
         while (
             k > 1
             and failures < (_PATIENCE if self.spent < self.budget else 3)
-            and self.spent < limit
+            and self.spent + 8 * self.one_pass < limit  # a breath takes about that many
             and _inertia(best) > 0
         ):
             before = self.spent
