@@ -8,7 +8,7 @@ RUN apt-get update \
 WORKDIR /opt/mapmath
 COPY pyproject.toml README.md LICENSE ./
 COPY app/mapmath/__init__.py app/mapmath/
-# The dependencies only: a job ships mapmath to the executors itself, as on any other cluster.
+# The dependencies only, Numba among them: a job ships mapmath to the executors itself.
 RUN pip install --no-cache-dir . && pip uninstall -y mapmath
 COPY . .
 

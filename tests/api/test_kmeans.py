@@ -82,6 +82,16 @@ def test_filters_and_column_pruning_reach_the_scan(spark, plain, tmp_path, capsy
     assert [row.prediction for row in chosen.collect()] == [0]
 
 
+def test_vectors_straight_from_parquet_and_a_name_in_another_case(spark, assembled, tmp_path):
+    assembled.coalesce(1).write.parquet(str(tmp_path / "in"))
+    frame = spark.read.parquet(str(tmp_path / "in"))
+    for model in KMeans().fit(frame), KMeans(featuresCols=["x"]).fit(frame):
+        assert [row.prediction for row in model.transform(frame).collect()] == [0, 0, 1, 1]
+        assert model.transform(frame).groupBy("prediction").count().first()["count"] == 2
+    with pytest.raises(InputError, match="already a column 'NAME'"):
+        model.setDistanceCol("NAME").transform(frame)
+
+
 def test_arrays_initial_centres_and_cosine(plain):
     arrays = plain.selectExpr("array(float(x + 1), float(y)) as features")
     model = KMeans(initialCenters=[[11, 1], [1, 1]], maxIter=1).fit(arrays)

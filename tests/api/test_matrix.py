@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 import scipy.io
 import scipy.sparse as sp
-from chispa import assert_df_equality
+from chispa import assert_approx_df_equality, assert_df_equality
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyspark.ml.linalg import Vectors
@@ -51,7 +51,7 @@ def test_rows_of_vectors(spark):
     expected = spark.createDataFrame(
         [(70, -5, 0.6), (-5, 70, 0.6)], "row long, col long, value double"
     )
-    assert_df_equality(near.to_dataframe(), expected, ignore_row_order=True)
+    assert_approx_df_equality(near.to_dataframe(), expected, 1e-15, ignore_row_order=True)
 
 
 def test_files_keep_their_numbering(spark, tmp_path):

@@ -5,6 +5,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
 from mapmath import InputError, Matrix
 from support import Result
@@ -210,6 +211,14 @@ def test_numbers_as_keys_are_in_numeric_order(spark, type, key):
 def test_a_cosine_of_1_reaches_a_threshold_of_1(spark):
     x = Matrix.from_numpy(spark, [[1, 1], [1, 1]])
     assert x.multiply(x.T, normalize=True, threshold=1).to_numpy() == pytest.approx(np.ones((2, 2)))
+
+
+@pytest.mark.parametrize("strategy", ["auto", "cells"])
+def test_a_cosine_that_cancels_is_no_entry(spark, strategy):
+    votes = np.random.default_rng(0).integers(-3, 4, (40, 6))
+    x = Matrix.from_scipy(spark, sp.csr_array(votes))
+    cosines = x.multiply(x.T, normalize=True, top=40, strategy=strategy).to_numpy()
+    assert np.sign(cosines).tolist() == np.sign(votes @ votes.T).tolist()
 
 
 def test_a_zero_sum_of_full_operands_is_a_value(matmul):

@@ -50,7 +50,7 @@ def test_columns_ignore_weight_and_keep(kmeans):
         ("-k 5..2", "-k takes"),
         ("", "-k"),
         ("-k 2 --max-bad-rows lots", "--max-bad-rows takes"),
-        ("-k 9000000", "k × features"),
+        ("-k 9000000", "their product may be"),
     ],
 )
 def test_wrong_options_are_explained(kmeans, options, message):

@@ -127,9 +127,11 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
     def _added_columns(self, dataset: DataFrame) -> list[str]:
         added: list[str] = []
         for param in self.predictionCol, self.distanceCol:
-            if (name := self._given(param)) in [*dataset.columns, *added]:
+            if (name := self._given(param)) is None:
+                continue
+            if name.lower() in map(str.lower, [*dataset.columns, *added]):  # as Spark compares
                 raise InputError(f"There is already a column {name!r}. Set {param.name}.")
-            added += [] if name is None else [name]
+            added.append(name)
         return added
 
     def report(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 
 from mapmath.io.points.labels import Label, labelled_frame
 from mapmath.io.points.read import PointSource
-from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.frame import FrameTable, escaped
 from mapmath.io.table.rows import Rows
 
 if TYPE_CHECKING:
@@ -67,5 +67,14 @@ def with_labels(
     udf = F.arrow_udf(labels, result)  # type: ignore[call-overload]
     labelled = udf(*table.own_columns(requests[0]))
     added = [labelled["cluster"], labelled["distance"]] if with_distance else [labelled]
-    frame = dataset.withColumns(dict(zip(names, added, strict=True)))
+    frame = _read_by_rows(dataset).withColumns(dict(zip(names, added, strict=True)))
     return frame.where(labelled.isNotNull()) if drops else frame
+
+
+def _read_by_rows(dataset: DataFrame) -> DataFrame:
+    """The same rows. Spark 4.3 fails on a UDT where a columnar scan feeds an Arrow UDF directly,
+    so a filter that is always true, and that the optimizer cannot remove, goes between them."""
+    udts = [field.name for field in dataset.schema if '"udt"' in field.dataType.json()]
+    if not udts or dataset.columns.count(udts[0]) > 1:
+        return dataset
+    return dataset.where(F.expr(f"hash(isnull({escaped(udts[0])})) != 0"))

@@ -140,7 +140,9 @@ class Product:
         if plan.c > 1:  # the inner dimension was split, so the sums are partial
             sums = add_up(sums, bands, self._kernel.strip_bytes)
         tiles = sums.map(self._kernel.finish)
-        tiles = (tiles.map(_clipped) if self._cosines else tiles).map(prune)
+        if self._cosines:
+            tiles = tiles.map(lambda tile: _as_cosines(tile, prune.rounding))
+        tiles = tiles.map(prune)
         if plan.c > 1 or not plan.reducers:
             return tiles
         # Bring each row together. Its best entries are the best of each task's best.
@@ -217,5 +219,6 @@ def _rounding(terms: int) -> float:
     return 2.0**-52 * min(terms + 8, 4096)
 
 
-def _clipped(cosines: Tile) -> Tile:
-    return cosines.with_data(np.clip(cosines.data, -1, 1))
+def _as_cosines(tile: Tile, rounding: float) -> Tile:
+    """Within [−1, 1], and 0 where only rounding has kept a sum from cancelling."""
+    return tile.with_data(np.where(np.abs(tile.data) <= rounding, 0, np.clip(tile.data, -1, 1)))

@@ -137,7 +137,8 @@ def test_a_users_own_cluster_and_distance():
         (["state,CA,ID,NV,OR", "CA,0,1,2,3"], "ID"),
         (["user,10,20,30", "1,5,3,0", "2,4,0,0"], "user"),
         (["X,y", *(f"{i + 1},0.5" for i in range(10))], "X"),
-        (["x,created_at", "1,1704067200000"], "created_at"),
+        (["x,created_at", "1,1704067201"], "created_at"),
+        (["x,day", "1,1704067200000"], "day"),
         (["x,index", "1,101.5", "2,99.25"], "index"),
     ],
 )

@@ -174,7 +174,7 @@ def _doubt(table: Table, i: int) -> str | None:
         others = [it.name for it in table.columns if it.numeric]
         if column.name == "ID" and i and len(others) > 1 and all(map(_is_code, others)):
             return "could be an identifier, or one more two-letter code"
-    elif re.search(r"(?i)time|date|_at$|^ts$", column.name) and column.holds_unix_times:
+    elif column.holds_unix_times and _is_named_or_spelt_as_time(column):
         return "could be Unix times, or a feature"
     elif (i, column.name) == (0, "X") and len(column.sample) > 9:
         if [*column.sample] == [str(row + 1) for row in range(len(column.sample))]:
@@ -188,6 +188,12 @@ def _doubt(table: Table, i: int) -> str | None:
         if before.kind == "integer" and re.fullmatch(r"cluster(_\d+)?", before.name):
             return "could be left from an earlier run, or be a feature"
     return None
+
+
+def _is_named_or_spelt_as_time(column: Column) -> bool:
+    """pandas writes times into JSON as milliseconds, which for whole seconds end in 000."""
+    in_milliseconds = all(len(it) == 13 and it.endswith("000") for it in column.sample)
+    return in_milliseconds or re.search(r"(?i)time|date|_at$|^ts$", column.name) is not None
 
 
 def _is_code(name: str) -> bool:

@@ -163,7 +163,7 @@ class FrameTable(Table):
         """The requested columns, for use on the very DataFrame that this table was made from."""
         from pyspark.sql import functions as F
 
-        wanted = (self._wanted(request, i, _escaped(self.names[i])) for i in request.columns)
+        wanted = (self._wanted(request, i, escaped(self.names[i])) for i in request.columns)
         return [F.expr(it) if isinstance(it, str) else it for it in wanted]
 
     def _wanted(self, request: ColumnRequest, index: int, column: str = "") -> str | SparkColumn:
@@ -205,7 +205,8 @@ def _vector_parts(column: str, is_udt: bool) -> SparkColumn:
     return F.when(vector.isNotNull(), F.struct(*(it.alias(name) for name, it in parts.items())))
 
 
-def _escaped(name: str) -> str:
+def escaped(name: str) -> str:
+    """A column's name as SQL."""
     return "`" + name.replace("`", "``") + "`"
 
 

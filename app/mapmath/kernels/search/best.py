@@ -83,7 +83,8 @@ class Best(NamedTuple):
 def offer(best: Best, row: int, col: int, value: float) -> None:
     """Keep the cell, if the rule allows and it beats the row's worst."""
     rule = best.rule
-    if value < best.bars[row] or col == best.excluded[row] or (value == 0 and not rule.zeros):
+    is_zero = abs(value) <= rule.absolute
+    if value < best.bars[row] or col == best.excluded[row] or (is_zero and not rule.zeros):
         return
     if not rule.n:
         at = best.sizes[0]

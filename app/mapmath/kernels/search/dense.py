@@ -152,7 +152,8 @@ def _list(
     """List a cell with its upper bound. Its lower bound raises the bar, unless it may be a 0."""
     least, most = (np.float64(cosine) - error) * reach, (np.float64(cosine) + error) * reach
     offer(candidates, row, col, most)
-    if lower.rule.n and (lower.rule.zeros or least > 0 or most < 0):
+    rule = lower.rule
+    if rule.n and (rule.zeros or least > rule.absolute or most < -rule.absolute):
         offer(lower, row, col, least)
 
 
