@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint test-cluster benchmark cluster-demo cluster-down
+.PHONY: demo test lint test-cluster test-slow benchmark cluster-demo cluster-down
 
 demo: $(VENV)/.core  ## Run both jobs on examples/
 	$(BIN)/mapmath kmeans examples/customers.csv out/kmeans -k 2..8 --standardize --overwrite
@@ -14,6 +14,9 @@ test: $(VENV)/.test
 
 test-cluster: $(VENV)/.test  ## A standalone cluster of real processes, and fresh installs
 	$(BIN)/pytest -m cluster
+
+test-slow: $(VENV)/.test  ## Signals, crashes at every step, and JVMs with settings of their own
+	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

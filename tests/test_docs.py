@@ -43,7 +43,8 @@ def test_every_example(spark, tmp_path, monkeypatch):
 
     similar = [col for row, col in Result(tmp_path / "out" / "similar").cells if row == "tea"]
     assert similar == ["scones", "jam"]
-    assert pq.read_table(tmp_path / "out" / "nearest")["col"].to_pylist() == ["b", "a"]
+    nearest = pq.read_table(tmp_path / "out" / "nearest").sort_by("row")
+    assert nearest["col"].to_pylist() == ["b", "a"]
     assert Result(tmp_path / "out" / "two-hops").cells[0, 3] == 2
 
 

@@ -63,6 +63,7 @@ def test_files_keep_their_numbering(spark, tmp_path):
         Matrix.read(spark, tmp_path / "out").T.write(tmp_path / "out", overwrite=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("format", ["cells", "rows", "mtx", "parquet", "npy"])
 @settings(max_examples=5)
 @given(st.integers(0, 2**32), st.integers(1, 6), st.integers(1, 6), st.booleans(), st.booleans())

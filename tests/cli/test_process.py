@@ -20,6 +20,7 @@ def start(*arguments, **environment):
     return psutil.Popen(command, env=inherited | environment, text=True, **pipes)
 
 
+@pytest.mark.slow
 def test_a_run_prints_our_lines_and_none_of_sparks(tmp_path):
     run = start("matmul", EXAMPLES / "M_1_2", EXAMPLES / "N_2_3", tmp_path / "out")
     stdout, stderr = run.communicate()
@@ -53,13 +54,9 @@ def test_quiet_prints_nothing(kmeans):
     assert done.stdout + done.stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "number",
-    [
-        signal.SIGINT,
-        *(pytest.param(it, marks=pytest.mark.cluster) for it in (signal.SIGTERM, signal.SIGKILL)),
-    ],
-    ids=lambda it: it.name,
+    "number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda it: it.name
 )
 def test_a_signal_loses_nothing_and_leaves_nothing(kmeans, write, tmp_path, number):
     earlier = kmeans([1, 2], "-k 1").out

@@ -97,6 +97,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hard", [False, True], ids=["an error", "kill -9"])
 def test_a_stop_at_any_step_loses_nothing(spark, tmp_path, monkeypatch, hard):
     """Renames are copy-then-delete here, as on an object store, and the run stops at each step."""

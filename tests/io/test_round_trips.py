@@ -121,6 +121,7 @@ def saved(array, format, path):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("first", "second", "through"),
     [

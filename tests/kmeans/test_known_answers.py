@@ -93,6 +93,7 @@ def test_more_partitions_than_rows(kmeans):
     assert done.labels[:, 0].tolist() == [0, 0, 1, 1]
 
 
+@pytest.mark.slow
 def test_partitions_do_not_change_a_sampled_result(kmeans, write):
     points = write("wide.tsv", table(blobs(30_000, 6, 200, spread=9).round(1)))
     first, *others = (kmeans(points, f"-k 4 --no-labels --partitions {n}") for n in (1, 2, 7))

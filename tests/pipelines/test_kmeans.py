@@ -210,6 +210,7 @@ class Watcher(Progress):
             raise KeyboardInterrupt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", [None, "input", "options"])
 def test_an_interrupted_run_resumes_unless_something_changed(spark, write, tmp_path, change):
     points = np.random.default_rng(0).random((20_000, 2))

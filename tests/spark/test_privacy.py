@@ -62,7 +62,7 @@ with spark_session("test", "local[2]", conf) as spark:
 """
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 @pytest.mark.parametrize("encrypted", [False, True])
 def test_under_encryption_no_row_lies_on_disk_in_the_clear(write, tmp_path, encrypted):
     write("in", [f"{i}.5 1234.5678" for i in range(50)])

@@ -16,7 +16,7 @@ def test_too_little_task_memory_is_refused_at_once(matmul):
     assert "64.0 KiB of memory" in done.stderr
 
 
-@pytest.mark.cluster
+@pytest.mark.slow
 def test_memory_is_shared_among_the_cores_whatever_the_parallelism(tmp_path):
     operands, out = [EXAMPLES / "M_1_2", EXAMPLES / "N_2_3"], tmp_path / "out"
     options = ["--master", "local[2]", "--conf", "spark.default.parallelism=200"]

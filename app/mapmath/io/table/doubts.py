@@ -116,7 +116,8 @@ def note_totals(rows: Rows) -> None:
     if rows.lines is None or not len(rows) or not isinstance(rows.values[0], np.ndarray):
         return
     values = rows.values[0][:, :_SUMMED_COLUMNS]
-    rows.note(("sums",), times=np.ones(len(rows)) @ values)
+    with np.errstate(over="ignore"):
+        rows.note(("sums",), times=np.ones(len(rows)) @ values)
     for row in {0, len(rows) - 1}:
         if _TOTAL.match(line := rows.text(int(rows.at[row])) or ""):
             topic = "total", rows.split, rows.lines_before, row
