@@ -93,6 +93,9 @@ def test_parquet_types_that_spark_lacks(kmeans, tmp_path):
         "v": pa.array([np.float16([0.5, 3])], pa.list_(pa.float16())),
     }
     pq.write_table(pa.table(columns), path := tmp_path / "t.parquet.gz", compression="gzip")
+    if pyspark.__version__.startswith("3."):
+        assert "'v' is float16" in kmeans(path, "-k 1", status=2).stderr
+        pq.write_table(pa.table({**columns, "v": [[0.5, 3]]}), path, compression="gzip")
     done = kmeans(path, "-k 1")
     expected = {"key": str(key), "at": "10:30:00", "v": [0.5, 3], "cluster": 0, "distance": 0}
     assert pq.read_table(done.out / "labels").to_pylist() == [expected]

@@ -45,10 +45,15 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     }
     tune(session, tuning)
     first = types.read_schema(source.files[0])
+    halves = [field.name for field in first if types.is_half(field.type)]
+    if halves and session.version.startswith("3."):
+        raise InputError(
+            f"{source}: column {quoted(halves[0])} is float16, which Spark reads from version 4. "
+            "Write it as float32."
+        )
     subsets = _as_one_part(session, source, first) or _parts_by_schema(session, source)
     if len(source.files) == 1:
         subsets = [_with_range_index(subsets[0], first)]
-    halves = [field.name for field in first if types.is_half(field.type)]
     table = FrameTable(subsets, source, options, "parquet", halves)
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
     index = [it if isinstance(it, str) else it["name"] for it in indexes]
