@@ -38,6 +38,7 @@ def test_cached_rows_are_the_owners_alone(spark):
 WATCHED = """
 import pathlib, struct, sys
 from mapmath.kmeans.settings import Settings
+from mapmath.matmul.product import ProductOptions
 from mapmath.pipelines.common import Files
 from mapmath.pipelines.kmeans import KMeansCommand, run_kmeans
 from mapmath.pipelines.matmul import MatmulCommand, OperandArgument, run_matmul
@@ -57,8 +58,8 @@ conf = {"spark.io.encryption.enabled": sys.argv[2], "spark.local.dir": str(home 
 with spark_session("test", "local[2]", conf) as spark:
     path, files = str(home / "in"), [Files(str(home / name)) for name in "km"]
     run_kmeans(spark, KMeansCommand(path, files[0], Settings(range(2, 3))), Watcher())
-    sides = OperandArgument(path, transpose=True), OperandArgument(path)
-    run_matmul(spark, MatmulCommand(*sides, files[1]), Watcher())
+    sides = OperandArgument(path), OperandArgument(path, transpose=True)
+    run_matmul(spark, MatmulCommand(*sides, files[1], ProductOptions("grid")), Watcher())
 """
 
 
