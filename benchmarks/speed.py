@@ -16,11 +16,11 @@ import data
 import oracles
 import real_work
 from race import OUT, WORK, Run, mapmath, race, script
+from real_work import ONLY_CENTERS
 from tables import Growth, Versus, draw, markdown
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 BARE = script("bare")
-ONLY_CENTERS = "--no-labels --no-report"
 Rows = Iterator[Versus | Growth]
 
 

@@ -42,11 +42,8 @@ def with_labels(
         )
 
     requests = source.features.requests()
-    convert, to_points, with_distance = (
-        table.converter(requests),
-        source.to_points(),
-        len(names) > 1,
-    )
+    convert, to_points = table.converter(requests), source.to_points()
+    with_distance = len(names) > 1
 
     def labels(*columns: pa.Array) -> pa.Array:
         rows = Rows((0, 0), 0, len(columns[0]))

@@ -136,9 +136,9 @@ def _leaders(table: Table, report: ReadReport) -> dict[Split, Split]:
     splits = [it for it in report.splits if it.rows]
     if len(splits) <= _MANY_SPLITS or table.source is None:
         return {}
-    row_bytes = table.source.size / report.rows
-    if row_bytes * report.rows > len(splits) * _SMALL_SPLIT_BYTES:
+    if table.source.size > len(splits) * _SMALL_SPLIT_BYTES:
         return {}
+    row_bytes = table.source.size / report.rows
 
     def part(it: SplitCounts) -> tuple[float, str | None]:
         return report.first_row[it.split] * row_bytes // _PART_BYTES, table.marks.get(it.split[0])
