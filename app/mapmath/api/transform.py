@@ -11,7 +11,8 @@ from pyspark.sql import functions as F
 
 from mapmath.io.points.labels import Label, labelled_frame
 from mapmath.io.points.read import PointSource
-from mapmath.io.table.frame import FrameTable, escaped
+from mapmath.io.table.columnar import escaped
+from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
 
 if TYPE_CHECKING:

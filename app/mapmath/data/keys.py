@@ -21,6 +21,19 @@ def as_text(keys: np.ndarray) -> np.ndarray:
     return keys if is_text(keys) else keys.astype(str).astype(object)
 
 
+def in_one_spelling(keys: pa.Array) -> pa.Array:
+    """Strings in which each time, and each truth value, has one form. A midnight is its date."""
+    day, zone = r"^(\d{4}-\d\d-\d\d)[ T]", r"(?:Z| ?UTC|\+00(?::?00)?)?$"
+    for pattern, replacement in (
+        (day + r"([\d:]+)(?:(\.\d*[1-9])0*|\.0+)?" + zone, r"\1 \2\3"),
+        (day + "00:00(:00)?$", r"\1"),
+        ("^(True|TRUE)$", "true"),
+        ("^(False|FALSE)$", "false"),
+    ):
+        keys = pc.replace_substring_regex(keys, pattern, replacement)
+    return keys
+
+
 def key_bytes(keys: np.ndarray) -> int:
     if not is_text(keys) or not len(keys):
         return keys.nbytes

@@ -65,7 +65,7 @@ class Assigner:
         cls, blocks: Partition[Block], centers: np.ndarray, space: Space, order: np.ndarray | None
     ) -> Iterator[Assigner]:
         """An assigner that builds on the partition's saved assignment, and saves its own."""
-        earlier = blocks.load_state()
+        earlier = blocks.load_state(Assignment)
         if earlier and order is not None and len(earlier.centers) == len(order):
             earlier = earlier.reordered(order)
         assigner = cls(centers, space, earlier)

@@ -17,6 +17,7 @@ from mapmath.kmeans.checkpoint import Checkpoints
 from mapmath.kmeans.driver import LoopState, iterate
 from mapmath.kmeans.model import Measures, Model, measure
 from mapmath.kmeans.moments import moments, used_columns
+from mapmath.kmeans.seeding import shortlist
 from mapmath.kmeans.seeding.sample import seed_centers, seeding_sample, sort_order
 from mapmath.kmeans.settings import Settings, check_center_values
 from mapmath.kmeans.silhouette import silhouettes
@@ -124,7 +125,10 @@ def _starting_centers(
 
     def seeded(k: int) -> np.ndarray:
         with progress.phase("init", f"Seeding {k:,} centres"):
-            return seed_centers(sample(), k, space, settings.seed, effort)
+            centers = seed_centers(sample(), k, space, settings.seed, effort)
+            if shortlist.pays(points, k):
+                return shortlist.improve(points, centers, space)
+            return centers
 
     return seeded
 

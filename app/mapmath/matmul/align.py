@@ -7,7 +7,12 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import pyarrow as pa
+
+from mapmath.data.keys import factorize, in_one_spelling
 from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.stats import AxisStats
+from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 
 _INDEX_BASE = f"{option('--index-base 0')} or {option('--index-base 1')}"
@@ -115,4 +120,23 @@ def _with_same_key_type(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMat
     elif left.stats.cols.is_text and not right.stats.rows.is_text:
         tiles = right.tiles.map(lambda tile: tile.with_text_keys(rows=True, cols=False))
         right = replace(right, tiles=tiles, known=None)
+    elif left.stats.cols.is_text and _are_spelt_differently(left.stats.cols, right.stats.rows):
+        left, right = _respelt(left.T).T, _respelt(right)
     return left, right
+
+
+def _are_spelt_differently(*sides: AxisStats) -> bool:
+    """Whether some keys are times or truth values, and the sides may write them in two ways."""
+    some = [pa.array(it.keys, pa.string()) for it in sides]
+    return not some[0].equals(some[1]) and any(not in_one_spelling(it).equals(it) for it in some)
+
+
+def _respelt(matrix: TiledMatrix) -> TiledMatrix:
+    """The matrix with its row keys in one spelling. Inner keys never show in a result."""
+
+    def respell(tile: Tile) -> Tile:
+        rows, at = factorize(in_one_spelling(pa.array(tile.rows, pa.string())))
+        i, j, values = tile.codes()
+        return Tile.from_codes(rows, tile.cols, at[i], j, values)
+
+    return replace(matrix, tiles=matrix.tiles.map(respell), whole_rows=False, known=None)

@@ -12,7 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.data.bands import cut, merge
-from mapmath.data.keys import NO_KEYS, factorize, hashes, is_text, locate, splitmix64
+from mapmath.data.keys import (
+    NO_KEYS,
+    factorize,
+    hashes,
+    in_one_spelling,
+    is_text,
+    locate,
+    splitmix64,
+)
 from mapmath.data.matrix import Axis, Labels, TiledMatrix, band_count, distinct_keys
 from mapmath.data.tile import Tile
 from mapmath.spark.job import Job
@@ -67,13 +75,8 @@ def named_rows(job: Job, matrix: TiledMatrix, labels: Labels | None) -> RDD[Name
 
 
 def _folded(names: pa.Array) -> pa.Array:
-    """The names without case and padding, and times in one spelling. A midnight is its date."""
-    day, rest = r"^(\d{4}-\d\d-\d\d)[ T]", r"(?:\.0+)?(?:Z| ?UTC|\+00(?::?00)?)?$"
-    times = pc.replace_substring_regex(
-        pc.utf8_trim_whitespace(names), day + r"([\d:]+)" + rest, r"\1 \2"
-    )
-    dates = pc.replace_substring_regex(times, " 00:00(:00)?$", "")
-    return pc.utf8_lower(pc.utf8_normalize(dates, "NFKD"))
+    """The names without case and padding, and times in one spelling."""
+    return pc.utf8_lower(pc.utf8_normalize(in_one_spelling(pc.utf8_trim_whitespace(names)), "NFKD"))
 
 
 def _clashes(names: pa.Array) -> pa.Array:

@@ -31,13 +31,15 @@ class Partition(Generic[T]):
     def __iter__(self) -> Iterator[T]:
         return map(self._files.load, self._handles)
 
-    def load_state(self) -> Any:
-        """The state that some earlier task saved for these records, or None.
+    def load_state(self, kind: type[R]) -> R | None:
+        """The state that some earlier task saved for these records, if it is of that kind.
 
         After a retry it need not be from the last pass, so it must itself say what it is for.
         """
         with suppress(FileNotFoundError):
-            return self._state and self._files.load(self._state)
+            if self._state and isinstance(state := self._files.load(self._state), kind):
+                return state
+        return None
 
     def save_state(self, state: Any) -> None:
         """Replace the state in one step, which leaves a reader of the old one undisturbed."""

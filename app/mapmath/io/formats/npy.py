@@ -35,7 +35,7 @@ class _Header(NamedTuple):
     offset: int
 
     @classmethod
-    def of(cls, file: InputFile) -> _Header:
+    def of(cls, file: InputFile, alone: bool = True) -> _Header:
         stream, formats = io.BytesIO(file.readable.read_at(0, 1 << 14)), np.lib.format
         try:
             old = formats.read_magic(stream) == (1, 0)
@@ -43,6 +43,11 @@ class _Header(NamedTuple):
             shape, fortran, dtype = read(stream)
         except ValueError:
             raise InputError(f"{file.path} is not a plain .npy file. Decompress it.") from None
+        if len(shape) == 1 and not alone:
+            raise InputError(
+                f"{file.path} has one dimension, so it could be a row or a part of a column. Save "
+                "each array with two, or all of them as one with np.stack."
+            )
         shape = (*shape, 1) if len(shape) == 1 else shape
         arrays.check_type(shape, dtype, str(file.path))
         if stream.tell() + shape[0] * shape[1] * dtype.itemsize != file.size:
@@ -60,7 +65,7 @@ class NpyTable(Table):
 
     def __init__(self, job: Job, preview: Preview) -> None:
         self._job, source = job, preview.source
-        self._headers = [*map(_Header.of, source.files)]
+        self._headers = [_Header.of(file, len(source.files) == 1) for file in source.files]
         self.splittable, width = source.root.is_local, self._headers[0].shape[1]
         for file, header in zip(source.files, self._headers, strict=True):
             if header.shape[1] != width:

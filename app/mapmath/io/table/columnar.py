@@ -43,7 +43,26 @@ def load_files(
     base = source.files[0].path.parent
     while "=" in base.name:
         base = base.parent
-    return session.read.format(format).schema(schema).option("basePath", base.uri).load(paths)
+    frame = session.read.format(format).schema(schema).option("basePath", base.uri).load(paths)
+    for name in hive:
+        frame = _with_utf8_escapes(frame, name, {file.partition[name] for file in source.files})
+    return frame
+
+
+def _with_utf8_escapes(frame: DataFrame, name: str, values: set[str]) -> DataFrame:
+    """pandas and DuckDB write city=Z%C3%BCrich, where Spark takes each byte for a character."""
+    from pyspark.sql import functions as F
+
+    meant = {it.encode().decode("latin-1"): it for it in values if not it.isascii()}
+    if not (pairs := [F.lit(it) for pair in meant.items() if pair[0] not in values for it in pair]):
+        return frame
+    column = F.col(escaped(name))
+    return frame.withColumn(name, F.coalesce(F.create_map(*pairs)[column], column))
+
+
+def escaped(name: str) -> str:
+    """A column's name as SQL."""
+    return "`" + name.replace("`", "``") + "`"
 
 
 class Part(NamedTuple):

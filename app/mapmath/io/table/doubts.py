@@ -112,16 +112,31 @@ def check_units(report: ReadReport, names: Sequence[str]) -> None:
 
 
 def note_totals(rows: Rows) -> None:
-    """Note the columns' sums, and the values of a first or last row that calls itself a total."""
-    if rows.lines is None or not len(rows) or not isinstance(rows.values[0], np.ndarray):
+    """Note the columns' sums, and a first or last row that calls itself a total or is as large."""
+    if not len(rows) or not isinstance(rows.values[0], np.ndarray):
         return
     values = rows.values[0][:, :_SUMMED_COLUMNS]
     with np.errstate(over="ignore"):
-        rows.note(("sums",), times=np.ones(len(rows)) @ values)
-    for row in {0, len(rows) - 1}:
-        if _TOTAL.match(line := rows.text(int(rows.at[row])) or ""):
-            topic = "total", rows.split, rows.lines_before, row
-            rows.note(topic, row, line, values[row].astype(float))
+        rows.note(("sums",), times=(sums := np.ones(len(rows)) @ values))
+        for row in {0, len(rows) - 1}:
+            line, own = rows.text(int(rows.at[row])) or "", values[row].astype(float)
+            if _TOTAL.match(line):
+                rows.note(("total", rows.split, rows.lines_before, row), row, line, own)
+            elif (np.abs(own) >= 0.999 * np.abs(sums - own)).all():
+                rows.note(("large", rows.split, rows.lines_before, row), row, line, own)
+
+
+def check_unnamed_totals(report: ReadReport, remedy: str) -> None:
+    """Ask about a first or last row that is the sum of the others, whatever it calls itself."""
+    for file, splits in report.by_file.items():
+        findings, others = report.findings_in(file), sum(it.rows for it in splits) - 1
+        for row in (it for topic, it in findings.items() if topic[0] == "large" and others > 2):
+            adds_up = np.allclose(findings["sums",].times, 2 * row.times, rtol=1e-6, atol=0)
+            digits = "".join(f"{it:g}" for it in np.unique(np.abs(row.times)) if it)
+            if adds_up and len(digits) > 2:  # fewer agree by chance
+                raise InputError(
+                    f"{report.where(row)} could be a row, or the total of the others. {remedy}"
+                )
 
 
 def check_totals(report: ReadReport) -> None:

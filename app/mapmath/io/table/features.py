@@ -71,13 +71,16 @@ class Features:
         return requests
 
     def check(self, table: Table, report: ReadReport) -> None:
-        """Ask about a column that was left out as text, and has turned out to hold numbers."""
+        """Ask about text that has turned out to hold numbers, and about a row of totals."""
         remedy = (
             f"Pass {self.choice.leave_out('{}')} to leave it out, or name it in "
             f"{self.choice.use()} once all its values are numbers."
         )
         of_text = table.text_report(self.presumed_text or [], report)
         doubts.check_numbers_in_text(of_text, table.names, remedy)
+        if self.presumed_text is not None and self.left_out:  # which may be calling it a total
+            keep = f"name the features with {self.choice.use()} to keep it"
+            doubts.check_unnamed_totals(report, f"Delete it, or {keep}.")
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
@@ -183,6 +186,8 @@ def _doubt(table: Table, i: int) -> str | None:
         others = [it.name for it in table.columns[1:] if not it.role]
         if len(others) > 1 and all(map(numbers.is_number, others)):
             return "could name the rows, as in a pivot table, or be a feature"
+    elif column.name in ("All", "Grand Total") and i > 1:
+        return "could be a pivot table's totals, or a feature"
     elif i == last and re.fullmatch(r"distance(_\d+)?", column.name):
         before = table.columns[i - 1]
         if before.kind == "integer" and re.fullmatch(r"cluster(_\d+)?", before.name):

@@ -16,7 +16,7 @@ from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
 from mapmath.io.table import chunks, doubts
 from mapmath.io.table.base import Reader, Table
-from mapmath.io.table.columnar import Part, by_position
+from mapmath.io.table.columnar import Part, by_position, escaped
 from mapmath.io.table.columns import Column, ColumnRequest, Kind
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
@@ -173,6 +173,9 @@ class FrameTable(Table):
         if index in self._halves or (type_name in ("float", "double") and request.kind != "vector"):
             return column
         if request.kind in ("key", "text"):
+            if type_name == "binary":  # as text where it is that, as older writers have it
+                is_text = f"regexp_like(hex({column}), '^([0-7].)*$')"
+                return f"if({is_text}, cast({column} as string), lower(hex({column})))"
             is_number = kind == "integer" and type_name != "boolean"
             return f"cast({column} as {'long' if is_number else 'string'})"
         if type_name == "string" and self.source:
@@ -203,11 +206,6 @@ def _vector_parts(column: str, is_udt: bool) -> SparkColumn:
     parts = {name: vector[name] for name in vectors.PARTS}
     parts["indices"] = F.coalesce(parts["indices"], F.array().cast("array<int>"))
     return F.when(vector.isNotNull(), F.struct(*(it.alias(name) for name, it in parts.items())))
-
-
-def escaped(name: str) -> str:
-    """A column's name as SQL."""
-    return "`" + name.replace("`", "``") + "`"
 
 
 def _kind(data_type: DataType) -> Kind:

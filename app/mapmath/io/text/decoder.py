@@ -18,7 +18,7 @@ from mapmath.io.text.dialect import MARKED, SEP_LINE, SPACED, Dialect, Fields
 from mapmath.io.text.header import names_in_comment
 from mapmath.io.text.lines import constants, is_top, skip_empty, unusual
 from mapmath.io.text.records import opening_lines
-from mapmath.io.values import spelling
+from mapmath.io.values import numbers, spelling
 from mapmath.io.values.convert import Converter
 from mapmath.io.values.strings import holds, joined, mask, row_by_row
 
@@ -61,8 +61,19 @@ class DelimitedDecoder:
             first = int(bare.argmax())
             rows.note(("bare separators",), first, rows.text(int(rows.at[first])) or "")
             rows.skip(bare, "empty")
-        if dialect.header is not None and re.search(r"[^\W\d]", dialect.header):
-            rows.skip(mask(pc.equal(rows.good_lines(), dialect.header)), "header")  # joined parts
+        if dialect.header is not None:
+            self._skip_repeated_header(rows, dialect.header)
+
+    def _skip_repeated_header(self, rows: Rows, header: str) -> None:
+        """As in files that have been joined. One of mere numbers may be a row, though."""
+        if not (again := mask(pc.equal(rows.good_lines(), header))).any():
+            return
+        names = self.dialect.syntax.fields([header])[0]
+        if not all(map(numbers.is_number, names)):
+            rows.skip(again, "header")
+        elif self.floats or max(map(len, names)) > 2:  # among small integers it is no surprise
+            reason = "it could be the header again, or a row. Delete it, or write the row otherwise"
+            rows.reject(again, lambda _: reason, fatal=True)
 
     def _skips_rows(self, rows: Rows) -> bool:
         """Whether all the lines that --skip has dropped could be rows."""

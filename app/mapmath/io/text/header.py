@@ -54,6 +54,13 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
         if not options.header and (doubt := _doubt_about_words(above[header], above[top:])):
             raise ask(header, doubt)
         _check_printed_index(reading, header, file)
+        if not options.header and _has_second_line(above[header], above[header + 1 :]):
+            line, text = reading.records[header + 1]
+            raise InputError(
+                f"{file}, line {line + 1}: {quoted(text, 40)} could be a row, or go on with the "
+                f"header, whose names repeat. For a row pass {options.remedy('--header')}; else "
+                f"add {options.remedy(f'--skip {line}')} to it."
+            )
         return header
     if options.header:
         if len(rows[0]) != reading.width:
@@ -70,6 +77,13 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
         if doubt := _doubt_about_numbers(reading, top, numeric):
             raise ask(top, doubt)
     return None
+
+
+def _has_second_line(names: list[str], below: list[list[str]]) -> bool:
+    """Whether the next line tells repeated names apart, as with pandas' columns of two levels."""
+    if len(set(names)) == len(names) or len(below) < 2 or not any(below[1]):
+        return False
+    return len(set(zip(names, below[0], strict=False))) == len(names)
 
 
 def _check_printed_index(reading: Reading, header: int, file: str) -> None:
@@ -110,7 +124,8 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
     if not below:
         return None
     # pandas and NumPy write every float with a fraction, so a bare integer stands out above them.
-    unlike = [not any(map(_is_bare_integer, column)) for column in zip(*below, strict=True)]
+    columns = zip(*([row for row in below if row != first] or below), strict=True)
+    unlike = [not any(map(_is_bare_integer, column)) for column in columns]
     if first == [*map(str, range(reading.width))] and (reading.width > 2 or any(unlike)):
         return "the column names that pandas writes"
     names = [first[i] for i in numeric]

@@ -165,7 +165,7 @@ def separate(lines: list[str], options: ReadOptions) -> Reading:
         return read("\t")
     text = "\n".join(lines)
     tables = [it for sep in _SEPARATORS if sep in text and (it := read(sep)).is_table]
-    if '"' not in text:  # commas between bare numbers are then the decimal marks
+    if '"' not in "".join(content[1:]):  # commas between bare numbers are then the decimal marks
         tables = [it for it in tables if it.sep != options.decimal or any(map(is_word, it.full[0]))]
     best = max(tables, key=_merit, default=None)
     if best and not best.words() and not best.misfits:

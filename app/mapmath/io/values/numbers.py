@@ -92,7 +92,8 @@ def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         return fields, None
     some, where = fields.filter(marked), pa.array(marked)
     units = pc.extract_regex(some, f"(?P<unit>{_CURRENCY}|%)").field("unit")
-    digits = pc.replace_substring_regex(some, r"^\(([^%]*)\)$", r"-\1")  # an accountant's ($5)
+    negative = rf"^({_CURRENCY}{_GAP})?\(([^%]*)\)$"  # an accountant's ($5) or $(5)
+    digits = pc.replace_substring_regex(some, negative, r"-\1\2")
     digits = pc.replace_substring_regex(digits, rf"^([+\-−]?){_CURRENCY}{_GAP}", r"\1")
     digits = pc.replace_substring_regex(digits, f"{_GAP}(?:{_CURRENCY}|%)$", "")
     digits = pc.replace_substring_regex(digits, "^-$", "0")  # and an accountant's $ -

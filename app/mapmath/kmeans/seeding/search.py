@@ -27,6 +27,7 @@ from mapmath.kmeans.seeding.plusplus import plus_plus
 # Budgets, in seconds as `_seconds_a_point` reckons them.
 _RESTARTS = 0.6  # for searches after the first, and for a search's patience
 _SHAKING = 6.0
+_LONG_PASS = 4.0  # iterations are then better spent on all the points, and on the executors
 _ONE_SEARCH = 4.0, 50, 30.0  # at most: the first, or so many passes if more, but never the last
 
 _BRISK, _GAIN_A_SECOND = 2.5, 0.005  # after so long, a breath must gain at that rate
@@ -57,6 +58,8 @@ def search(
     if k == len(sample):
         return dense(sample.values)
     searcher = _Searcher(sample, k, cosine, rng, effort * _RESTARTS)
+    if searcher.one_pass > _LONG_PASS:
+        return plus_plus(sample, k, rng, trials=2)
     best = searcher.breathe(searcher.start())
     cost = searcher.spent
     for _ in range(_SEARCHES - 1):
