@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mapmath.api.estimator import KMeans
     from mapmath.api.matrix import Matrix
     from mapmath.api.model import KMeansModel
+    from mapmath.api.neighbors import dedup, nearest
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,10 +20,18 @@ __all__ = [
     "MapmathError",
     "Matrix",
     "SetupError",
+    "dedup",
+    "nearest",
 ]
 
 # Executors import this package too, and must not pay for pyspark.ml.
-_LAZY = {"KMeans": "estimator", "KMeansModel": "model", "Matrix": "matrix"}
+_LAZY = {
+    "KMeans": "estimator",
+    "KMeansModel": "model",
+    "Matrix": "matrix",
+    "nearest": "neighbors",
+    "dedup": "neighbors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -9,6 +9,7 @@ KS = 200  # values of k in a range
 CLASSIC_ROWS, CLASSIC_TERMS = 1_000_000, 2_000_000_000  # rows; rows × k × features
 CELLS_RECORDS = 50_000_000  # mapped records under --strategy cells
 ENCRYPTED_CELLS_RECORDS = 500_000  # beyond, PySpark's groupByKey may spill in the clear
+WEIGHTED_TRIGRAMS = 4_000_000  # the commonest; rarer ones all weigh as the next would
 LEAST_TASK_MEMORY = 32 << 20
 REMOTE_NPY_BYTES = 512 << 20  # a file of points that a task must fetch whole
 DRIVER_BYTES = 2 << 30  # one array on the driver: npy files, to_numpy, to_scipy

@@ -13,8 +13,10 @@ class Progress:
         self.seconds: dict[str, float] = defaultdict(float)
 
     @contextmanager
-    def phase(self, name: str, doing: str) -> Iterator[None]:
-        self.begin(doing)
+    def phase(self, name: str, doing: str | None = None) -> Iterator[None]:
+        """Without `doing`, the last phase goes on."""
+        if doing:
+            self.begin(doing)
         started = time.perf_counter()
         yield
         self.seconds[name] += time.perf_counter() - started

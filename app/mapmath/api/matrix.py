@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.api.session import library_job, require_dataframe
+from mapmath.api.session import as_names, library_job, require_dataframe
 from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, listing
 from mapmath.io.formats import read_matrix, write_matrix
@@ -73,9 +73,9 @@ class Matrix:
         options = OperandOptions(
             ReadOptions(sep, decimal, header, encoding, skip, quotes),
             format,
-            columns=_as_names(columns),
-            features=_as_names(features),
-            ignore=_as_names(ignore),
+            columns=as_names(columns),
+            features=as_names(features),
+            ignore=as_names(ignore),
             key=key,
             shape=_as_shape(shape),
             base=index_base,
@@ -237,15 +237,6 @@ class Matrix:
 def _detached(matrix: TiledMatrix) -> TiledMatrix:
     """The matrix with its tiles in Spark's shuffle files, so that no later use reads its source."""
     return replace(matrix, tiles=materialize(matrix.tiles))
-
-
-def _as_names(names: Any) -> tuple[str | int, ...]:
-    """Column names or positions from 1, given as a sequence or as one string with commas."""
-    listed = names.split(",") if isinstance(names, str) else [] if names is None else names
-    listed = np.atleast_1d(np.array(listed, object)).tolist()
-    if not all(isinstance(it, str | int | np.integer) for it in listed):
-        raise InputError(f"Columns go by name, or by position from 1, and {names!r} is neither.")
-    return tuple(it if isinstance(it, str) else int(it) for it in listed)
 
 
 def _as_shape(shape: Any) -> tuple[int, int] | None:

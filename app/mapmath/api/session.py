@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from mapmath.errors import InputError
 from mapmath.spark.failures import explained
@@ -16,11 +18,11 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def library_job(spark: SparkSession) -> Iterator[Job]:
+def library_job(spark: SparkSession, lasting: bool = False) -> Iterator[Job]:
     """A job that leaves nothing behind, and whose failures are MapmathErrors."""
     if not type(spark).__name__.endswith("SparkSession") and not hasattr(spark, "sparkContext"):
         raise InputError(f"The first argument is a SparkSession, not {type(spark).__name__}.")
-    with explained(), Job(spark) as job:
+    with explained(), Job(spark, lasting) as job:
         ship_package(spark)
         yield job
 
@@ -31,3 +33,12 @@ def require_dataframe(given: object) -> None:
         raise InputError(
             f"This takes a Spark DataFrame, not {kind}. spark.createDataFrame makes one."
         )
+
+
+def as_names(names: Any) -> tuple[str | int, ...]:
+    """Column names or positions from 1, given as a sequence or as one string with commas."""
+    listed = names.split(",") if isinstance(names, str) else [] if names is None else names
+    listed = np.atleast_1d(np.array(listed, object)).tolist()
+    if not all(isinstance(it, str | int | np.integer) for it in listed):
+        raise InputError(f"Columns go by name, or by position from 1, and {names!r} is neither.")
+    return tuple(it if isinstance(it, str) else int(it) for it in listed)

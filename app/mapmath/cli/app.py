@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mapmath import __version__
-from mapmath.cli import kmeans, matmul
+from mapmath.cli import kmeans, matmul, neighbors
 
 app = typer.Typer(
     help="K-means and matrix multiplication for data that lives on Spark.",
@@ -21,6 +21,8 @@ app = typer.Typer(
 app.command(epilog=kmeans.KMEANS_EXAMPLES, no_args_is_help=True)(kmeans.kmeans)
 app.command(epilog=kmeans.PREDICT_EXAMPLES, no_args_is_help=True)(kmeans.predict)
 app.command(epilog=matmul.EXAMPLES, no_args_is_help=True)(matmul.matmul)
+app.command(epilog=neighbors.NEAREST_EXAMPLES, no_args_is_help=True)(neighbors.nearest)
+app.command(epilog=neighbors.DEDUP_EXAMPLES, no_args_is_help=True)(neighbors.dedup)
 
 
 def _print_version(asked: bool) -> None:

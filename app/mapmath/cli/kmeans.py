@@ -17,16 +17,9 @@ KMEANS_EXAMPLES = examples(
 )
 PREDICT_EXAMPLES = examples("predict out new-customers.csv labelled --keep customer_id")
 
-CLUSTERS, FEATURES = "Clusters", "Features"
-Input = Annotated[
-    str,
-    argument("INPUT", "CSV, Parquet, JSON lines, ORC, LIBSVM, npy or mtx: a file, folder or glob."),
-]
+CLUSTERS = "Clusters"
 Keep = Annotated[
     str | None, option(o.WRITING, "Only these input columns in labels/.", metavar="A,B")
-]
-IndexBase = Annotated[
-    int | None, option(o.READING, "The first index of LIBSVM input.", metavar="0|1", min=0, max=1)
 ]
 NoLabels = Annotated[bool, option(o.WRITING, "Skip labels/.", "--no-labels")]
 
@@ -42,7 +35,7 @@ class Strategy(str, Enum):
 
 
 def kmeans(
-    input: Input,
+    input: o.Input,
     output: o.Output,
     k: Annotated[
         str | None,
@@ -79,23 +72,16 @@ def kmeans(
             metavar="NAME",
         ),
     ] = Strategy.blocks,
-    columns: Annotated[
-        str | None,
-        option(
-            FEATURES,
-            "The features, by name or position. Default: the number columns, less identifiers.",
-            metavar="A,B",
-        ),
-    ] = None,
-    ignore: Annotated[
-        str | None, option(FEATURES, "Columns that are not features.", metavar="A,B")
-    ] = None,
+    columns: o.Columns = None,
+    ignore: o.Ignore = None,
     weight: Annotated[
-        str | None, option(FEATURES, "A column with each row's weight.", metavar="COLUMN")
+        str | None, option(o.FEATURES, "A column with each row's weight.", metavar="COLUMN")
     ] = None,
-    standardize: Annotated[bool, option(FEATURES, "Cluster on z-scores.", "--standardize")] = False,
+    standardize: Annotated[
+        bool, option(o.FEATURES, "Cluster on z-scores.", "--standardize")
+    ] = False,
     metric: Annotated[
-        Metric, option(FEATURES, "euclidean (the default) or cosine.", metavar="NAME")
+        Metric, option(o.FEATURES, "euclidean (the default) or cosine.", metavar="NAME")
     ] = Metric.euclidean,
     max_bad_rows: o.MaxBadRows = "0",
     sep: o.Sep = None,
@@ -104,10 +90,10 @@ def kmeans(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
-    index_base: IndexBase = None,
+    index_base: o.IndexBase = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
-    no_report: Annotated[bool, option(o.WRITING, "Skip report.html.", "--no-report")] = False,
+    no_report: o.NoReport = False,
     overwrite: o.Overwrite = False,
     verbose: o.Verbose = False,
     quiet: o.Quiet = False,
@@ -145,7 +131,7 @@ def kmeans(
 
 def predict(
     model: Annotated[str, argument("MODEL", "The OUTPUT of a kmeans run.")],
-    input: Input,
+    input: o.Input,
     output: o.Output,
     max_bad_rows: o.MaxBadRows = "0",
     sep: o.Sep = None,
@@ -154,7 +140,7 @@ def predict(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
-    index_base: IndexBase = None,
+    index_base: o.IndexBase = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
     overwrite: o.Overwrite = False,

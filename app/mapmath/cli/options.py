@@ -27,8 +27,25 @@ def names(text: str | None) -> tuple[str, ...]:
     return (*next(csv.reader([text], skipinitialspace=True)),) if text else ()
 
 
-READING, WRITING, SPARK = "Reading", "Output", "Spark"
+FEATURES, READING, WRITING, SPARK = "Features", "Reading", "Output", "Spark"
 
+Input = Annotated[
+    str,
+    argument("INPUT", "CSV, Parquet, JSON lines, ORC, LIBSVM, npy or mtx: a file, folder or glob."),
+]
+IndexBase = Annotated[
+    int | None, option(READING, "The first index of LIBSVM input.", metavar="0|1", min=0, max=1)
+]
+Columns = Annotated[
+    str | None,
+    option(
+        FEATURES,
+        "The features, by name or position. Default: the number columns, less identifiers.",
+        metavar="A,B",
+    ),
+]
+Ignore = Annotated[str | None, option(FEATURES, "Columns that are not features.", metavar="A,B")]
+NoReport = Annotated[bool, option(WRITING, "Skip report.html.", "--no-report")]
 Output = Annotated[str, argument("OUTPUT", "A folder for the result.")]
 Overwrite = Annotated[bool, option(WRITING, "Replace an earlier result at OUTPUT.", "--overwrite")]
 Verbose = Annotated[

@@ -136,3 +136,47 @@ def matmul(summary: Summary, output: str, verbose: bool) -> list[str]:
         worth_it = columns["named"] or columns["left_out"]
         lines += [f"{side.upper()}: {line}" for line in _columns(columns) if worth_it]
     return [*lines, *(plan(summary) if verbose else []), *_ending(summary, output, verbose)]
+
+
+def _compared(table: Summary, prefix: str = "") -> list[str]:
+    key = "the row's number" if table["key"] is None else _listed([table["key"]])
+    lines = _columns(table) if table["text"] is None else [f"Text: {_listed([table['text']])}"]
+    lines.append(f"Key: {key}")
+    if table["empty_rows"]:
+        what = "only zeros" if table["text"] is None else "no text"
+        lines.append(f"Nothing to compare in {counted(table['empty_rows'], 'row')}: {what}")
+    return [prefix + line for line in lines]
+
+
+def _exactness(summary: Summary) -> str:
+    if not (probing := summary["probing"]):
+        return "The search was exact."
+    return (
+        f"Recall {summary['recall']:.3f} on {probing['sample_rows']:,} held-out rows, probing "
+        f"{probing['probes']:,} of {probing['clusters']:,} clusters."
+    )
+
+
+def nearest(summary: Summary, output: str, verbose: bool) -> list[str]:
+    found = f"{counted(summary['pairs'], 'neighbour')} for {counted(summary['rows'], 'row')}"
+    lines = [f"{found}, by {summary['metric']}. {_exactness(summary)}"]
+    if lonely := summary["rows_without_neighbors"]:
+        lines.append(f"No neighbour for {counted(lonely, 'row')}")
+    lines += _compared(summary)
+    if other := summary["other"]:
+        lines += _compared(other, "OTHER: ")
+        if bad := other["counters"]["bad_rows"]:
+            lines.append(f"OTHER: Skipped {counted(bad, 'unreadable row')}")
+    return [*lines, *_ending(summary, output, verbose)]
+
+
+def dedup(summary: Summary, output: str, verbose: bool) -> list[str]:
+    rows, count = summary["rows"], summary["duplicates"]
+    found = f"{counted(count, 'duplicate')} in {counted(rows, 'row')} ({count / rows:.1%})"
+    lines = [f"{found}, by {summary['metric']} at {summary['threshold']:g}. {_exactness(summary)}"]
+    if count and (stricter := summary["stricter"]):
+        shown = stricter[:: -(len(stricter) // 4 or 1)][:4][::-1]
+        lines.append(
+            "Stricter: " + ", ".join("{duplicates:,} at {threshold:g}".format(**it) for it in shown)
+        )
+    return [*lines, *_compared(summary), *_ending(summary, output, verbose)]

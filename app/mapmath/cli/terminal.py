@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 
+_SECONDS_A_LINE = 15  # of progress, where there is no bar
+
+
 def printable(text: str) -> str:
     """The text with its control characters spelled out, so that none steers the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
@@ -80,13 +83,13 @@ class Terminal(Progress):
     def watch(self, sc: SparkContext | None) -> None:
         """Let Spark's finished tasks move the bar, in phases that report no steps themselves."""
         self._watching.set()
-        if sc is not None and self._live:
+        if sc is not None and not self._quiet:
             self._watching = threading.Event()
             threading.Thread(target=self._follow, args=(sc, self._watching), daemon=True).start()
 
     def _follow(self, sc: SparkContext, stop: threading.Event) -> None:
         tracker = sc.statusTracker()
-        while not stop.wait(0.4):
+        while not stop.wait(0.4 if self._live else _SECONDS_A_LINE):
             with suppress(Exception):  # the phase, the job or the session may have just ended
                 jobs = filter(None, map(tracker.getJobInfo, tracker.getActiveJobsIds()))
                 stages = [s for job in jobs for s in map(tracker.getStageInfo, job.stageIds) if s]
@@ -94,3 +97,5 @@ class Terminal(Progress):
                 total = sum(stage.numTasks for stage in stages)
                 if done and not self._stepped:
                     self._bar.update(self._task, total=total + 0.01, completed=done)
+                    if not self._live:
+                        self.say(f"{self._doing}: {_Remaining().render(self._bar.tasks[-1])}")

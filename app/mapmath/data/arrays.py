@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 Values: TypeAlias = Any  # (rows, features): an ndarray, or CSR for wide sparse vectors
@@ -37,6 +39,24 @@ def compact(values: np.ndarray) -> Values:
 def take_rows(values: Values, rows: np.ndarray) -> Values:
     """values[rows], which NumPy's `take` does several times faster on short rows."""
     return values[rows] if sp.issparse(values) else values.take(rows, axis=0)
+
+
+def narrowed(values: Values, columns: np.ndarray) -> sp.csr_array:
+    """Those columns, and last each row's length in all the others."""
+    values = sp.csr_array(values)
+    places = pc.index_in(values.indices, pa.array(columns)).fill_null(-1)
+    places, shape = (
+        places.to_numpy(zero_copy_only=False, writable=True),
+        (values.shape[0], len(columns) + 1),
+    )
+    if not (unused := places < 0).any():
+        return sp.csr_array((values.data, places, values.indptr), shape=shape)
+    rows = np.repeat(np.arange(shape[0]), np.diff(values.indptr))
+    data = np.where(unused, values.data**2, values.data)
+    narrow = sp.csr_array((data, (rows, np.where(unused, len(columns), places))), shape=shape)
+    rest = narrow.indices == len(columns)
+    narrow.data[rest] = np.sqrt(narrow.data[rest])
+    return narrow
 
 
 def squared_norms(values: Values) -> np.ndarray:

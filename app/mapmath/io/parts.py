@@ -48,11 +48,16 @@ def write_texts(spark: SparkSession, texts: RDD[bytes], output: Output) -> list[
     def with_part(index: int, partition: Iterable[bytes]) -> Iterator[tuple[str, bytes]]:
         return ((str(index), text) for text in partition)
 
+    return write_named_texts(spark, texts.mapPartitionsWithIndex(with_part), output)
+
+
+def write_named_texts(
+    spark: SparkSession, texts: RDD[tuple[str, bytes]], output: Output, newline: bytes = b"\n"
+) -> list[Path]:
+    """As `write_text`, for records of (part, text)."""
     session = private_session(spark, WRITER_SETTINGS)
-    records = texts.mapPartitionsWithIndex(with_part)
-    return write_text(
-        session.createDataFrame(records, "part string, text binary", verifySchema=False), output
-    )
+    frame = session.createDataFrame(texts, "part string, text binary", verifySchema=False)
+    return write_text(frame, output, newline)
 
 
 def write_files(spark: SparkSession, files: RDD[memoryview], output: Output) -> list[Path]:

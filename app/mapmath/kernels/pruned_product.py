@@ -16,7 +16,7 @@ from mapmath.kernels.pruning import Pruning
 from mapmath.kernels.tile_product import PartialProduct
 
 if TYPE_CHECKING:
-    from mapmath.kernels.search.tiles import Searcher
+    from mapmath.kernels.search.tiles import TileSearcher
 
 
 @dataclass(frozen=True)
@@ -28,10 +28,10 @@ class Searched:
     normalize: bool
 
     @cached_property
-    def searcher(self) -> Searcher:
-        from mapmath.kernels.search.tiles import Searcher  # which imports Numba
+    def searcher(self) -> TileSearcher:
+        from mapmath.kernels.search.tiles import TileSearcher  # which imports Numba
 
-        return Searcher(self.tile, self.pruning, self.normalize)
+        return TileSearcher(self.tile, self.pruning, self.normalize)
 
 
 @dataclass(frozen=True)

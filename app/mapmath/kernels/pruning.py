@@ -40,9 +40,9 @@ class Pruning:
     @property
     def least(self) -> float:
         """The lowest value that reaches the threshold."""
-        return -math.inf if self.threshold is None else self.threshold - self._slack(self.threshold)
+        return -math.inf if self.threshold is None else self.threshold - self.slack(self.threshold)
 
-    def excluded(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
+    def diagonal(self, rows: np.ndarray, cols: np.ndarray) -> np.ndarray:
         """For each row key, the index of the column that is never kept, or −1."""
         if not self.no_diagonal:
             return np.full(len(rows), -1, np.int32)
@@ -58,17 +58,22 @@ class Pruning:
         i, j, values = tile.codes()
         kept = np.ones(len(values), bool) if self.zeros else values != 0
         if self.no_diagonal:
-            kept &= self.excluded(tile.rows, tile.cols)[i] != j
+            kept &= self.diagonal(tile.rows, tile.cols)[i] != j
         if self.threshold is not None:
             # Integers are compared as integers, where a float could not tell neighbours apart.
             exact = values.dtype.kind == "i" and abs(self.least) < 2**63
             kept &= values >= (math.ceil(self.least) if exact else self.least)
         i, j, values = i[kept], j[kept], values[kept]
         if self.top is not None:
-            best = top_n(i, j, values, self.top, self._slack)
+            best = top_n(i, j, values, self.top, self.slack)
             i, j, values = i[best], j[best], values[best]
         return Tile.in_row_order(tile.rows, tile.cols, i, j, values)
 
-    def _slack(self, values: Any) -> Any:
+    def slack(self, values: Any) -> Any:
         """How far below each value another may lie and still be equal to it."""
         return self.rounding and self.rounding * (1 if self.cosines else abs(values))
+
+
+def rounding_of_sums(terms: int) -> float:
+    """The share by which two float sums of so many terms may differ, though they are equal."""
+    return 2.0**-52 * min(terms + 8, 4096)

@@ -19,6 +19,7 @@ from mapmath.progress import Progress
 
 # Passes of _FULL_WORK multiplications or more stop at a gain of _MOST_FORGONE, cheaper ones later.
 _FULL_WORK, _MOST_FORGONE = 5e10, 1e-3
+_MANY_CLUSTERS = 4096  # more go on trading points for long, so they forgo up to three times that
 _WORK_A_CENTER_VALUE = 10_000  # sending, summing and dividing it, in multiplications
 
 
@@ -72,7 +73,8 @@ def _worthwhile_gain(points: Points, centers: np.ndarray) -> float:
     It follows the work of a pass, not a clock, so a seed still fixes the result.
     """
     work = points.count * len(centers) * points.row_values + _WORK_A_CENTER_VALUE * centers.size
-    return min(work / _FULL_WORK, 1) * _MOST_FORGONE
+    crowding = min(max(len(centers) / _MANY_CLUSTERS, 1), 3)
+    return min(work / _FULL_WORK, 1) * crowding * _MOST_FORGONE
 
 
 def _relocate_empty(

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mapmath import limits
-from mapmath.data.arrays import EPS, Values, dense, unit_rows
+from mapmath.data.arrays import EPS, Values, dense, narrowed, unit_rows
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Space:
         if self.scale is not None:
             values = (dense(values) - self.offset) / self.scale
         values = unit_rows(values) if self.cosine else values
-        return values if self.columns is None else _narrowed(values, self.columns)
+        return values if self.columns is None else narrowed(values, self.columns)
 
     def inverse_transform(self, centers: np.ndarray) -> Values:
         """Centres of this space, in the data's units: as CSR, if they are too many to be dense."""
@@ -72,19 +72,3 @@ class Space:
         z = summary["standardize"]
         scaling = (np.array(z["offset"], float), np.array(z["scale"], float)) if z else ()
         return cls(summary["metric"] == "cosine", *scaling)
-
-
-def _narrowed(values: Values, columns: np.ndarray) -> sp.csr_array:
-    """Those columns, and last each row's length in all the others."""
-    values = sp.csr_array(values)
-    places = np.full(values.shape[1], -1, np.int32)
-    places[columns] = np.arange(len(columns))
-    places, shape = places[values.indices], (values.shape[0], len(columns) + 1)
-    if not (unused := places < 0).any():
-        return sp.csr_array((values.data, places, values.indptr), shape=shape)
-    rows = np.repeat(np.arange(shape[0]), np.diff(values.indptr))
-    data = np.where(unused, values.data**2, values.data)
-    narrow = sp.csr_array((data, (rows, np.where(unused, len(columns), places))), shape=shape)
-    rest = narrow.indices == len(columns)
-    narrow.data[rest] = np.sqrt(narrow.data[rest])
-    return narrow

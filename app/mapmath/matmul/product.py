@@ -12,7 +12,7 @@ from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 from mapmath.kernels.integers import Digits
 from mapmath.kernels.pruned_product import PrunedProduct
-from mapmath.kernels.pruning import Pruning
+from mapmath.kernels.pruning import Pruning, rounding_of_sums
 from mapmath.kernels.tile_product import Kernel, PartialProduct, TileProduct
 from mapmath.matmul.align import align
 from mapmath.matmul.labels import check_diagonal, keys_meet, may_meet_by_name, meet_by_name
@@ -79,7 +79,7 @@ class Product:
         self.pruning = replace(
             options.pruning,
             zeros=by_value and left.full and right.full and _same_inner_keys(left, right),
-            rounding=0 if self.integer else _rounding(left.stats.cols.distinct),
+            rounding=0 if self.integer else rounding_of_sums(left.stats.cols.distinct),
             cosines=options.normalize,
         )
         digits = _digits(left, right) if self.integer else Digits()
@@ -212,11 +212,6 @@ def _is_integer(left: TiledMatrix, right: TiledMatrix, dtype: str | None) -> boo
 def _same_inner_keys(left: TiledMatrix, right: TiledMatrix) -> bool:
     """A keyed list is full only over its own keys, which may lack some of the other's."""
     return np.array_equal(left.stats.cols.least_hashes, right.stats.rows.least_hashes)
-
-
-def _rounding(terms: int) -> float:
-    """The share by which two float sums of so many terms may differ, though they are equal."""
-    return 2.0**-52 * min(terms + 8, 4096)
 
 
 def _as_cosines(tile: Tile, rounding: float) -> Tile:

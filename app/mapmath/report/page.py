@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import jinja2
 import numpy as np
 
 from mapmath.data.arrays import Values, dense
 from mapmath.kmeans.space import Space
 from mapmath.report import colors, plots, profiles, wording
+from mapmath.report.html import template
 from mapmath.report.projection import Projection, project
 
 MAX_LISTED = 20  # clusters in the tables, and numbered in the plot
@@ -60,7 +60,16 @@ def render(
     ]
     draw = plots.histogram if d == 1 else plots.scatter
 
-    return _template(summary).render(
+    page = template(
+        "kmeans.html",
+        column=lambda name: wording.column_name(summary, name),
+        feature=lambda index: wording.feature_name(summary, index),
+    )
+    return page.render(
+        max_names=MAX_NAMES,
+        max_colors=len(colors.PALETTE),
+        full_shade=colors.FULL_SHADE,
+        min_trait=profiles.MIN_TRAIT,
         run=summary,
         centers_option="initialCenters" if "from_python" in summary else "--centers",
         d=d,
@@ -125,30 +134,3 @@ def _search_plots(summary: Mapping[str, Any]) -> dict[str, str]:
             values = [score[measure] for score in scores]
             images[f"{measure}_plot"] = plots.curve(tried, values, chosen=summary["k"])
     return images
-
-
-def _template(summary: Mapping[str, Any]) -> jinja2.Template:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("mapmath.report"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        counted=wording.counted,
-        number=wording.number,
-        percent=wording.percent,
-        printable=wording.printable,
-        signed=wording.signed,
-        shade=colors.shade,
-        column=lambda name: wording.column_name(summary, name),
-        feature=lambda index: wording.feature_name(summary, index),
-    )
-    environment.globals.update(
-        max_names=MAX_NAMES,
-        max_colors=len(colors.PALETTE),
-        full_shade=colors.FULL_SHADE,
-        min_trait=profiles.MIN_TRAIT,
-    )
-    return environment.get_template("report.html")

@@ -76,6 +76,18 @@ def curve(x: Sequence[int], y: Sequence[float], chosen: int | None = None) -> st
         return data_uri(axes)
 
 
+def by_threshold(thresholds: Sequence[float], counts: Sequence[int]) -> str:
+    """A line from the run's own threshold, which has a ring, to the strictest on the right."""
+    with canvas(_FULL, 2.6) as axes:
+        axes.fill_between(thresholds, counts, color=ACCENT, alpha=0.12, lw=0)
+        axes.plot(thresholds, counts, color=ACCENT, marker="o", ms=4)
+        axes.plot(thresholds[0], counts[0], "o", ms=12, mfc="none", mec=PALETTE[1], mew=2)
+        axes.set_ylim(0, 1.15 * max(counts[0], 1))
+        axes.xaxis.set_inverted(thresholds[-1] < thresholds[0])
+        axes.yaxis.set_major_locator(_whole_numbers(5))
+        return data_uri(axes)
+
+
 def _mark_centers(axes: Axes, positions: np.ndarray, badges: Sequence[Badge]) -> None:
     dots = positions[len(badges) :]
     size, alpha = (4.5, 1.0) if len(dots) < 200 else (2.4, 0.6)

@@ -20,9 +20,10 @@ T = TypeVar("T")
 class Job(ExitStack):
     """Releases its cached RDDs, broadcast variables and block files when the `with` block ends."""
 
-    def __init__(self, spark: SparkSession) -> None:
+    def __init__(self, spark: SparkSession, lasting: bool = False) -> None:
+        """A `lasting` job returns a DataFrame, which Spark may compute at any later time."""
         super().__init__()
-        self.spark = spark
+        self.spark, self._lasting = spark, lasting
 
     @cached_property
     def cores(self) -> int:
@@ -44,5 +45,9 @@ class Job(ExitStack):
         return rdd.persist(StorageLevel.MEMORY_AND_DISK)
 
     def broadcast(self, value: T) -> Broadcast[T]:
-        """A broadcast variable that lasts until the job ends."""
+        """A broadcast variable that lasts until the job ends, or until its result is garbage."""
+        if self._lasting:
+            variable = self.spark.sparkContext.broadcast(value)
+            self.callback(quietly, variable.unpersist)
+            return variable
         return self.enter_context(broadcast(self.spark.sparkContext, value))

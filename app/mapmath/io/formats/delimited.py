@@ -42,7 +42,16 @@ def open_table(job: Job, preview: Preview) -> DelimitedTable:
             f"{options.remedy('--decimal ,')}."
         )
     sniffed = sniff(preview.head, options)
-    if len(preview.head.content) == 1 and not sniffed.dialect.numeric:
+    if options.prose and options.header is None and not sniffed.dialect.numeric:
+        raise InputError(
+            f"{source} has only text, so nothing shows whether its first line is a header. "
+            f"{options.header_remedy}."
+        )
+    if (
+        len(preview.head.content) == 1
+        and not sniffed.dialect.numeric
+        and options.header is not False
+    ):
         raise InputError(f"{source} is empty: it has a header, and no rows of data.")
     return DelimitedTable(job, source, preview.head, sniffed, options)
 

@@ -177,16 +177,18 @@ class _Writer:
     newline: str = "\n"
     header: str | None = None
 
-    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
+    def lines(self, rows: Rows, *added: pa.Array) -> pa.Array:
         lines, hive = pc.ascii_rtrim_whitespace(rows.good_lines()), self.hive[rows.split[0]]
         if self.kept is not None or hive:
             records = ({**(_parsed(line) or {}), **hive} for line in lines.to_pylist())
             kept = ({k: it.get(k) for k in self.kept or it} for it in records)
             lines = pa.array(map(_as_json, kept), pa.string())
-        cluster, distance = (f", {json.dumps(name)}: " for name in self.added)
-        opened = pc.utf8_slice_codeunits(lines, 0, -1)
-        labels = cluster, numbers.to_text(clusters), distance, numbers.to_text(distances)
-        return pc.binary_join_element_wise(opened, *labels, "}", "")
+        pieces = [pc.utf8_slice_codeunits(lines, 0, -1)]
+        for name, column in zip(self.added, added, strict=True):
+            if column.type == pa.string():
+                column = pa.array(map(_as_json, column.to_pylist()), pa.string())
+            pieces += [f", {json.dumps(name)}: ", column.cast(pa.string()).fill_null("null")]
+        return pc.binary_join_element_wise(*pieces, "}", "")
 
 
 def recognizes(preview: Preview) -> bool:

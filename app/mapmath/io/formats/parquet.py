@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -28,6 +27,7 @@ from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
+    from pyspark import RDD
     from pyspark.sql import SparkSession
 
 
@@ -129,7 +129,6 @@ def _with_range_index(part: Part, schema: pa.Schema) -> Part:
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:
-    """Write the matrix as Parquet. Arrow encodes the files, over twice as fast as Spark would."""
     as_vectors = options.vectors and matrix.full and matrix.cols.names is None
     as_vectors &= options.keep_zeros or matrix.cols.extent is not None
     if as_vectors and not matrix.whole_rows:
@@ -138,20 +137,10 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
         matrix = replace(matrix, tiles=repartition_by_range(matrix.tiles, bounds))
     row, col, value = encode.arrow_types(matrix)
     rest = {"values": pa.list_(value)} if as_vectors else {"col": col, "value": value}
-    schema, zeros, file_bytes = (
-        pa.schema({"row": row, **rest}),
-        matrix.lists_zeros,
-        tile_bytes(job.resources),
-    )
-    # fastparquet misreads delta-packed int64, and lists in version 2 pages. Floats hardly compress.
-    encoding = {
-        "data_page_version": "1.0",
-        "use_dictionary": [field.name for field in schema if field.type == pa.string()],
-        "compression": {it.name: "snappy" for it in schema if it.type in (pa.string(), pa.int64())},
-    }
+    schema, zeros = pa.schema({"row": row, **rest}), matrix.lists_zeros
+    cells = tile_bytes(job.resources) // 64
 
     def batches(tile: Tile) -> Iterator[pa.RecordBatch]:
-        cells = file_bytes // 64
         runs = (
             encode.runs_of_vectors(tile, cells)
             if as_vectors
@@ -159,8 +148,23 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
         )
         return (pa.record_batch([*map(pa.array, run)], schema.names).cast(schema) for run in runs)
 
-    def files(index: int, tiles: Iterable[Tile]) -> Iterator[memoryview]:
-        waiting = itertools.chain.from_iterable(map(batches, tiles))
+    write_batches(job, counted_tiles(job, matrix).flatMap(batches), schema, output)
+
+
+def write_batches(
+    job: Job, batches: RDD[pa.RecordBatch], schema: pa.Schema, output: Output
+) -> None:
+    """Arrow encodes the files, over twice as fast as Spark would."""
+    file_bytes = tile_bytes(job.resources)
+    # fastparquet misreads delta-packed int64, and lists in version 2 pages. Floats hardly compress.
+    encoding = {
+        "data_page_version": "1.0",
+        "use_dictionary": [field.name for field in schema if field.type == pa.string()],
+        "compression": {it.name: "snappy" for it in schema if it.type in (pa.string(), pa.int64())},
+    }
+
+    def files(index: int, partition: Iterable[pa.RecordBatch]) -> Iterator[memoryview]:
+        waiting = iter(partition)
         batch, owed = next(waiting, None), index == 0  # even an empty result has its schema
         while batch is not None or owed:
             sink, owed = pa.BufferOutputStream(), False
@@ -170,7 +174,7 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
                     batch = next(waiting, None)
             yield memoryview(sink.getvalue())
 
-    encoded = counted_tiles(job, matrix).mapPartitionsWithIndex(files)
+    encoded = batches.mapPartitionsWithIndex(files)
     parts.add_parts(output, parts.write_files(job.spark, encoded, output), "", ".parquet")
 
 

@@ -16,6 +16,7 @@ from mapmath.errors import InputError, option
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columns import ColumnRequest
+from mapmath.io.table.frame import carrying_reader
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
 from mapmath.io.table.scan import scan
@@ -121,6 +122,7 @@ class Pieces:
     rdd: RDD[Piece]
     report: ReadReport
     reader: Reader
+    most_rows: int  # in a chunk
 
     def placed(self) -> RDD[tuple[int, Any]]:
         """For each chunk, the number of good rows before it in the input, and its content."""
@@ -154,6 +156,7 @@ def scan_pieces(
     build: Callable[[Rows], Any],
     bad_rows: BadRowLimit | None,
     check: Callable[[Rows], None] = lambda rows: None,
+    carried: Sequence[int] = (),
 ) -> Pieces:
     """Decode the table, `check` its rows, and cache what `build` makes of each chunk."""
     width = sum(it.size or len(it.columns) for it in requests if it.kind != "unused")
@@ -163,10 +166,10 @@ def scan_pieces(
         return Piece(counts, before, build(rows) if len(rows) else None)
 
     def reader() -> Reader:
-        return table.reader(requests, most_rows).then(check)
+        return carrying_reader(table, requests, most_rows, carried).then(check).numbered()
 
     done = scan(job, table, reader, piece, functools.partial(_CachedRdd, job), bad_rows)
-    return Pieces(done.records.rdd, done.report, done.reader)
+    return Pieces(done.records.rdd, done.report, done.reader, most_rows)
 
 
 def merge_duplicates(

@@ -23,7 +23,8 @@ from mapmath.io.table.base import LineWriter, Reader, Table
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport, SplitCounts, bad_rows_of
 from mapmath.io.table.rows import Rows
-from mapmath.io.values import numbers
+from mapmath.io.text.syntax import Syntax
+from mapmath.io.text.writer import as_fields
 from mapmath.io.values.strings import joined
 
 if TYPE_CHECKING:
@@ -48,14 +49,17 @@ def write_labels(
     source: PointSource, report: ReadReport, label: Label, kept: list[int], output: Output
 ) -> None:
     table = source.table
-    taken = {table.columns[i].name.lower() for i in kept}
-    names = [_free_name(name, taken) for name in ("cluster", "distance")]
+    names = free_names(("cluster", "distance"), [table.names[i] for i in kept])
     if isinstance(table, FrameTable):
         reader = source.reader(kept, again=True).held_to(report)
         frame = labelled_frame(table, reader, label, kept, names)
         files, suffix = parts.write_frame(frame, table.format, output), f".{table.format}"
     else:
-        writer = table.line_writer(kept, names) if table.carries_columns else _RowNumbers.of(report)
+        writer = (
+            table.line_writer(kept, names)
+            if table.carries_columns
+            else RowNumbers.of(report, names)
+        )
         reader = source.reader(again=True).numbered().held_to(report)
         texts = _labelled_text(reader, label, writer, _leaders(table, report))
         files = parts.write_text(texts, output, writer.newline.encode(writer.encoding))
@@ -63,9 +67,15 @@ def write_labels(
     parts.add_parts(output, files, "labels/", suffix)
 
 
-def _free_name(name: str, taken: set[str]) -> str:
-    numbered = (f"{name}_{number}" for number in itertools.count(2))
-    return next(free for free in itertools.chain([name], numbered) if free not in taken)
+def free_names(wanted: Iterable[str], taken: Iterable[str]) -> list[str]:
+    """Names for added columns. One that is taken gets a number."""
+    lowered = {name.lower() for name in taken}
+
+    def free(name: str) -> str:
+        numbered = (f"{name}_{number}" for number in itertools.count(2))
+        return next(it for it in itertools.chain([name], numbered) if it not in lowered)
+
+    return [*map(free, wanted)]
 
 
 def refuse_bad_rows(rows: Rows) -> None:
@@ -108,24 +118,33 @@ def _labelled_text(
     reader: Reader, label: Label, writer: LineWriter, leaders: dict[Split, Split]
 ) -> DataFrame:
     """Text for `parts.write_text`, with the header on each part. A part is named by its leader."""
-    encoding, decode = writer.encoding, reader.decode
-    top = "\ufeff" if encoding.startswith(("utf-16", "utf-32")) else ""
-    top += "" if writer.header is None else writer.header + writer.newline
+    decode = reader.decode
 
     def texts(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         begun: set[Split] = set()
         for rows in filter(len, decode(batches)):
-            lines = writer.lines(rows, *label(rows.values[0], True))
-            text = joined(lines, writer.newline).to_pybytes()
-            text = text if encoding == "utf-8" else text.decode().encode(encoding)
             leader = leaders.get(rows.split, rows.split)
             is_first = leader == rows.split and leader not in begun
             begun.add(rows.split)
-            start = top.encode(encoding, "replace") if is_first else b""
-            yield parts.text_batch(leader, start + text, [*rows.split, rows.lines_before])
+            text = encoded_lines(
+                writer, rows, [*map(pa.array, label(rows.values[0], True))], is_first
+            )
+            yield parts.text_batch(leader, text, [*rows.split, rows.lines_before])
 
     frame = reader.frame.mapInArrow(texts, parts.TEXT_SCHEMA)
     return frame.repartition("part").sortWithinPartitions("part", "place") if leaders else frame
+
+
+def encoded_lines(writer: LineWriter, rows: Rows, added: list[pa.Array], is_first: bool) -> bytes:
+    """The rows, less the last newline. The first of a part come after the header."""
+    encoding, text = (
+        writer.encoding,
+        joined(writer.lines(rows, *added), writer.newline).to_pybytes(),
+    )
+    text = text if encoding == "utf-8" else text.decode().encode(encoding)
+    top = "\ufeff" if encoding.startswith(("utf-16", "utf-32")) else ""
+    top += "" if writer.header is None else writer.header + writer.newline
+    return top.encode(encoding, "replace") + text if is_first else text
 
 
 def _leaders(table: Table, report: ReadReport) -> dict[Split, Split]:
@@ -148,23 +167,19 @@ def _leaders(table: Table, report: ReadReport) -> dict[Split, Split]:
 
 
 @dataclass
-class _RowNumbers:
+class RowNumbers:
     """Writes each row's number in the input, from 1. Bad rows keep theirs."""
 
     before: Counter[Split]  # the rows, good or bad, that come before each split
+    header: str | None
     suffix: str = ".tsv"
     encoding: str = "utf-8"
     newline: str = "\n"
-    header: str | None = "row\tcluster\tdistance"
 
     @classmethod
-    def of(cls, report: ReadReport) -> _RowNumbers:
-        return cls(Counter(report.first_row) + Counter(report.bad_before))
+    def of(cls, report: ReadReport, added: Sequence[str]) -> RowNumbers:
+        return cls(report.rows_before(), "\t".join(["row", *added]))
 
-    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
-        bad = np.sort(np.concatenate([rows.at[:0], *(reject.at for reject in rows.rejects)]))
-        first = self.before[rows.split] + rows.rows_before + 1
-        numbered = first + np.arange(len(rows)) + bad.searchsorted(rows.at)
-        return pc.binary_join_element_wise(
-            *map(numbers.to_text, (numbered, clusters, distances)), "\t"
-        )
+    def lines(self, rows: Rows, *added: pa.Array) -> pa.Array:
+        columns = pa.array(self.before[rows.split] + rows.places() + 1), *added
+        return pc.binary_join_element_wise(*(as_fields(it, Syntax("\t")) for it in columns), "\t")

@@ -10,13 +10,14 @@ import numpy as np
 import scipy.sparse as sp
 
 from mapmath import limits
+from mapmath.data.arrays import Values
 from mapmath.data.points import Block, Points, RowIds
 from mapmath.errors import InputError
 from mapmath.io.table import doubts
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import CHUNK_BYTES
 from mapmath.io.table.features import Features
-from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.frame import carrying_reader
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Flaw, Rows
 from mapmath.io.table.scan import scan
@@ -46,11 +47,7 @@ class PointSource:
         features, sparse = self.features, self.features.sparse
         requests = [it for it in features.requests() if not (again and it.kind == "unused")]
         most_rows = 1 << 20 if sparse else max(1, 2 * CHUNK_BYTES // (8 * features.dimensions))
-        if isinstance(self.table, FrameTable):
-            reader = self.table.reader(requests, most_rows, carried)
-        else:
-            reader = self.table.reader(requests, most_rows)
-        return reader.then(self.to_points())
+        return carrying_reader(self.table, requests, most_rows, carried).then(self.to_points())
 
     def to_points(self) -> Callable[[Rows], None]:
         """The step that makes points and weights of a chunk's values, and rejects what it must."""
@@ -64,33 +61,42 @@ class PointSource:
 
 
 def _to_points(rows: Rows, sparse: bool, directions: bool) -> None:
-    values = rows.values[0]
-    if sparse:
-        values = sp.csr_array(values, dtype=np.float64, copy=True)
-        values.sum_duplicates()
-        values.eliminate_zeros()
-    else:
-        values = values.toarray() if sp.issparse(values) else values
-        values = values if values.dtype.kind == "f" else values.astype(np.float64)
+    values = as_floats(rows.values[0], sparse)
     weights = rows.values[1][:, 0].astype(np.float64) if rows.values[1:] else np.ones(len(rows))
     rows.values = [values, weights]
     flaws = [
         Flaw(
             (weights < 0) | (weights > limits.WEIGHT),
             lambda i: f"its weight {weights[i]:g} is not between 0 and {limits.WEIGHT:g}",
-        )
+        ),
+        *too_large(values),
     ]
-    data = values.data if sparse else values
-    if data.size and float(max(data.max(), -data.min())) > limits.MAGNITUDE:
-        vast = f"a value is beyond ±{limits.MAGNITUDE:g}, too large to square and sum"
-        flaws.append(Flaw(_largest(values) > limits.MAGNITUDE, lambda _: vast))
     if directions and len(rows):
         zero = "it is a zero vector, which has no direction for the cosine metric"
         flaws.append(Flaw(_largest(values) < 1e-150, lambda _: zero))
     rows.reject_all(flaws)
 
 
-def _largest(values: np.ndarray) -> np.ndarray:
+def as_floats(values: Values, sparse: bool) -> Values:
+    """As CSR that lists no zero, or as a dense array."""
+    if not sparse:
+        values = values.toarray() if sp.issparse(values) else values
+        return values if values.dtype.kind == "f" else values.astype(np.float64)
+    values = sp.csr_array(values, dtype=np.float64, copy=True)
+    values.sum_duplicates()
+    values.eliminate_zeros()
+    return values
+
+
+def too_large(values: Values) -> list[Flaw]:
+    data = values.data if sp.issparse(values) else values
+    if not (data.size and float(max(data.max(), -data.min())) > limits.MAGNITUDE):
+        return []
+    vast = f"a value is beyond ±{limits.MAGNITUDE:g}, too large to square and sum"
+    return [Flaw(_largest(values) > limits.MAGNITUDE, lambda _: vast)]
+
+
+def _largest(values: Values) -> np.ndarray:
     largest = abs(values).max(axis=1)
     return (largest.toarray().ravel() if sp.issparse(largest) else largest).astype(np.float64)
 

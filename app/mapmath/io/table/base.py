@@ -11,7 +11,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 from unicodedata import normalize
 
-import numpy as np
 import pyarrow as pa
 
 from mapmath.data.points import Split
@@ -78,14 +77,14 @@ class Reader:
 
 
 class LineWriter(Protocol):
-    """Writes a table's rows back as text, each with its cluster and distance."""
+    """Writes a table's rows back as text, each with some added columns."""
 
     suffix: str
     encoding: str
     newline: str
     header: str | None
 
-    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array: ...
+    def lines(self, rows: Rows, *added: pa.Array) -> pa.Array: ...
 
 
 class Table(ABC):

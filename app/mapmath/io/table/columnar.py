@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+import pickle
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
+
+import pyarrow as pa
 
 from mapmath.errors import InputError
 from mapmath.io.listing import Input, InputFile
@@ -13,6 +16,7 @@ from mapmath.io.table import chunks
 from mapmath.spark.failures import explain
 
 if TYPE_CHECKING:
+    from pyspark import RDD
     from pyspark.sql import DataFrame, SparkSession
     from pyspark.sql.types import StructType
 
@@ -97,3 +101,16 @@ def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame,
             frame = frame.selectExpr("file", "start", *columns)
         frames.append(frame)
     return functools.reduce(lambda above, below: above.union(below), frames), names
+
+
+def frame_of(spark: SparkSession, tables: RDD[pa.Table], schema: StructType | str) -> DataFrame:
+    """Arrow tables as a DataFrame. They cross the JVM as bytes, not value by value."""
+
+    def unpacked(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for packed in (it for batch in batches for it in batch.column(0)):
+            yield from pickle.loads(packed.as_buffer()).to_batches()
+
+    packed = tables.map(lambda table: (pickle.dumps(table),))
+    return spark.createDataFrame(packed, "arrow binary", verifySchema=False).mapInArrow(
+        unpacked, schema
+    )

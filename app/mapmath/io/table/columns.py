@@ -68,6 +68,7 @@ class ColumnRequest:
     kind: Literal["float", "number", "vector", "key", "text", "unused"]
     columns: Sequence[int]
     size: int = 0
+    gaps: bool = False  # a missing float is NaN, and no flaw
 
     @property
     def numeric(self) -> bool:

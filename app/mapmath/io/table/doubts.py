@@ -51,7 +51,7 @@ def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
     numeric = matches(values, _HOLDS_NUMBERS) & ~matches(
         values, f"[0-9]+(st|nd|rd|th)|{numbers.ADDRESS}"
     )
-    words = ~numeric & ~mask(pc.is_in(pc.utf8_lower(values), pa.array([*numbers.MISSING])))
+    words = ~numeric & ~numbers.are_missing(values)
     if numeric.any():
         example = counted.field("values")[int(numeric.argmax())]
         row = pc.index(fields, example).as_py()

@@ -27,7 +27,7 @@ from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
     from pyspark.sql import Column as SparkColumn
-    from pyspark.sql import DataFrame
+    from pyspark.sql import DataFrame, SparkSession
     from pyspark.sql.types import DataType
 
 _HEAD_ROWS = 1000
@@ -67,6 +67,10 @@ class FrameTable(Table):
             for f in self.fields
         ]
         super().__init__(source, columns, options or ReadOptions())
+
+    @property
+    def session(self) -> SparkSession:
+        return self._frame.sparkSession
 
     def is_string(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "string"
@@ -196,6 +200,15 @@ class FrameTable(Table):
         if request.kind == "number" and field.dataType.simpleString().endswith(",0)"):
             return f"cast({column} as string)"  # uint64, or a wide decimal: exact if it fits int64
         return f"cast({column} as double)"
+
+
+def carrying_reader(
+    table: Table, requests: Sequence[ColumnRequest], most_rows: int, carried: Sequence[int]
+) -> Reader:
+    """A pass whose rows can be written again with those columns. Lines of text always can."""
+    if isinstance(table, FrameTable):
+        return table.reader(requests, most_rows, carried)
+    return table.reader(requests, most_rows)
 
 
 def _vector_parts(column: str, is_udt: bool) -> SparkColumn:

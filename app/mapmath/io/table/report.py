@@ -137,6 +137,10 @@ class ReadReport:
             self.rows += it.rows
             self.bad += it.bad
 
+    def rows_before(self) -> Counter[Split]:
+        """For each split, the rows that come before it, good or bad."""
+        return Counter(self.first_row) + Counter(self.bad_before)
+
     def findings_in(self, file: int) -> dict[Topic, Finding]:
         return _merged(it.findings for it in self.by_file[file])
 

@@ -53,6 +53,7 @@ class Rows:
     rejects: list[Reject] = field(default_factory=list)
     findings: dict[Topic, Finding] = field(default_factory=dict)
     rows_before: int = 0  # in this split, good or bad
+    known_places: np.ndarray | None = None  # read it through `places`
 
     def __post_init__(self) -> None:
         self.at = np.arange(self.count)  # each remaining row's position in the chunk
@@ -100,3 +101,18 @@ class Rows:
     def good_lines(self) -> pa.Array:
         assert self.lines is not None
         return self.lines if len(self) == self.count else self.lines.take(self.at)
+
+    def places(self) -> np.ndarray:
+        """Each remaining row's number among its split's rows, good or bad, from 0."""
+        if self.known_places is not None:
+            return self.known_places
+        bad = np.sort(np.concatenate([self.at[:0], *(reject.at for reject in self.rejects)]))
+        return self.rows_before + np.arange(len(self)) + bad.searchsorted(self.at)
+
+    def good_rows(self, chosen: np.ndarray | slice = slice(None)) -> Rows:
+        """The remaining rows, or some, with only what it takes to write them again."""
+        at = self.at[chosen]
+        lines, batch = (None if it is None else it.take(at) for it in (self.lines, self.batch))
+        return Rows(
+            self.split, self.lines_before, len(at), lines, batch, known_places=self.places()[chosen]
+        )

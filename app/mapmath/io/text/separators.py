@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
@@ -167,6 +168,8 @@ def separate(lines: list[str], options: ReadOptions) -> Reading:
     tables = [it for sep in _SEPARATORS if sep in text and (it := read(sep)).is_table]
     if '"' not in "".join(content[1:]):  # commas between bare numbers are then the decimal marks
         tables = [it for it in tables if it.sep != options.decimal or any(map(is_word, it.full[0]))]
+    if options.prose is not None:
+        return _with_prose(tables, options.prose, content, read)
     best = max(tables, key=_merit, default=None)
     if best and not best.words() and not best.misfits:
         return best
@@ -181,6 +184,18 @@ def separate(lines: list[str], options: ReadOptions) -> Reading:
             return blanks
     # One column. With a comma for separator, a stray "2,5" is reported and not taken for 2.5.
     return best or read("\t" if options.decimal else ",")
+
+
+def _with_prose(
+    tables: list[Reading], column: str, content: list[str], read: Callable[[str], Reading]
+) -> Reading:
+    """Text is never split at blanks, nor at all if it is the only column."""
+    is_alone = "".join(content[:1]).strip(' "').casefold() == column.casefold()
+    tables = [it for it in tables if column != "1" or 10 * it.misfits <= len(it.rows)]
+    if tables and not is_alone:
+        return max(tables, key=_merit)
+    commas = read(",")
+    return commas if is_alone and commas.width == 1 and not commas.misfits else read("\t")
 
 
 def _only_blanks_serve(best: Reading, blanks: Reading) -> bool:

@@ -12,8 +12,18 @@ import pyarrow.compute as pc
 from mapmath.io.options import BLANKS
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.dialect import Dialect, Fields
-from mapmath.io.values import numbers
+from mapmath.io.text.syntax import Syntax
 from mapmath.io.values.strings import layout
+
+
+def as_fields(column: pa.Array, syntax: Syntax, mark: str = ".") -> pa.Array:
+    """Strings or numbers as the fields of a table with that decimal mark. A null is empty."""
+    fields = column.cast(pa.string())
+    if pa.types.is_floating(column.type) and mark != ".":
+        fields = pc.replace_substring(fields, ".", mark)
+    if column.type == pa.string() or syntax.sep in mark + "-+":
+        fields = syntax.quote(fields)
+    return fields.fill_null('""' if syntax.sep == BLANKS else "")
 
 
 @dataclass
@@ -38,12 +48,11 @@ class DelimitedWriter:
         carried = self._carry(pa.array([line]), names[self.dialect.width :])
         return pc.binary_join_element_wise(*carried, *added, syntax.sep)[0].as_py()
 
-    def lines(self, rows: Rows, clusters: np.ndarray, distances: np.ndarray) -> pa.Array:
+    def lines(self, rows: Rows, *added: pa.Array) -> pa.Array:
         syntax, mark = self.dialect.syntax, self.marks.get(rows.split[0], ".")
-        digits = numbers.to_text(distances, mark)
-        digits = syntax.quote(digits) if syntax.sep in mark + "-+" else digits
         carried = self._carry(rows.good_lines(), self.hive[rows.split[0]])
-        return pc.binary_join_element_wise(*carried, numbers.to_text(clusters), digits, syntax.sep)
+        fields = (as_fields(column, syntax, mark) for column in added)
+        return pc.binary_join_element_wise(*carried, *fields, syntax.sep)
 
     def _carry(self, lines: pa.Array, hive: Sequence[str]) -> list[pa.Array]:
         """The kept columns: each line as it is, where all of it is kept."""

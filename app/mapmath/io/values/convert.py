@@ -81,7 +81,9 @@ class Converter:
         is_text = any(pa.types.is_string(array.type) for array in arrays)
         if request.kind == "text":
             return arrays[0].cast(pa.string()).fill_null(""), []
-        flaws = self._nulls(request, arrays) if isinstance(fetched, list) else []
+        flaws = (
+            self._nulls(request, arrays) if isinstance(fetched, list) and not request.gaps else []
+        )
         if request.kind == "key":
             values, more = self._keys(request, arrays[0])
         elif request.kind == "vector":
@@ -114,6 +116,8 @@ class Converter:
     def _typed(self, request: ColumnRequest, arrays: list[pa.Array]) -> Converted:
         def plain(array: pa.Array) -> np.ndarray:
             array = array if pa.types.is_floating(array.type) else array.cast(pa.int64())
+            if array.null_count and request.gaps:
+                return array.cast(pa.float64(), safe=False).fill_null(np.nan).to_numpy()
             return (array.fill_null(0) if array.null_count else array).to_numpy()
 
         values = _side_by_side([*map(plain, arrays)])
@@ -122,7 +126,7 @@ class Converter:
         return values, self._not_finite(request, values)
 
     def _not_finite(self, request: ColumnRequest, values: np.ndarray) -> list[Flaw]:
-        if (finite := np.isfinite(values)).all():
+        if (finite := ~np.isinf(values) if request.gaps else np.isfinite(values)).all():
             return []
 
         def reason(row: int) -> str:
@@ -156,6 +160,8 @@ class Converter:
             return Flaw(bad.any(axis=1), reason, fatal)
 
         unreadable = ~np.isfinite(values)
+        if request.gaps and unreadable.any():
+            unreadable &= ~numbers.are_missing(fields).reshape(-1, width)
         flaws = [flaw(unreadable)]
         has_percents = units is not None and holds(units, "%")
         if request.kind == "number" and not has_percents:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapmath.io.values.strings import finds, holds, matches
+from mapmath.io.values.strings import finds, holds, mask, matches
 
 MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "\\n", "<na>"})
 OTHER_MARK = {".": ",", ",": "."}
@@ -39,6 +39,10 @@ _NUMBER, _VECTOR, _ADDRESS = re.compile(NUMBER), re.compile(VECTOR), re.compile(
 
 def is_missing(field: str) -> bool:
     return len(field) < 5 and field.lower() in MISSING
+
+
+def are_missing(fields: pa.Array) -> np.ndarray:
+    return mask(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(fields)), pa.array([*MISSING])))
 
 
 def is_number(field: str) -> bool:

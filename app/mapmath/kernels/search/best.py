@@ -13,18 +13,24 @@ from typing import Any, NamedTuple, TypeVar
 import numba
 import numpy as np
 
+from mapmath.kernels.scope import Excluded
+
 F = TypeVar("F", bound=Callable[..., Any])
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns and values, in no order
 
 
-def compiled(*, allocates: bool = False, sums: bool = False) -> Callable[[F], F]:
+def compiled(
+    *, allocates: bool = False, sums: bool = False, inline: bool = False
+) -> Callable[[F], F]:
     """`numba.njit`, cached on disk unless there is no folder that it can write to.
 
     A function that `allocates` no array skips reference counts, which slow its calls.
-    One of `sums` may add in any order, so that it can be vectorised.
+    One of `sums` may add in any order, so that it can be vectorised. `inline` spares a
+    small one the copying of its tuples of arrays.
     """
     fastmath = {"reassoc", "contract"} if sums else False
     options: dict[str, Any] = {"_nrt": allocates, "fastmath": fastmath, "error_model": "numpy"}
+    options["forceinline"] = inline
 
     def compile(function: F) -> Any:
         try:
@@ -41,13 +47,14 @@ class Rule(NamedTuple):
     n: int  # for each row; 0 for any number
     least: float  # the threshold, or −inf
     zeros: bool  # a zero is a value
+    distances: bool  # a cell is −|x − y|²/2, not x·y
     absolute: float  # values that differ by at most absolute + relative × |value| tie
     relative: float
 
 
 class Best(NamedTuple):
     rule: Rule
-    excluded: np.ndarray  # (rows,) a column that is never kept, or −1
+    excluded: Excluded
     bars: np.ndarray  # (rows,)
     sizes: np.ndarray  # (rows,) of the heaps; with no n, (1,) of the list
     rows: np.ndarray  # of the list
@@ -55,9 +62,9 @@ class Best(NamedTuple):
     values: np.ndarray
 
     @classmethod
-    def empty(cls, rule: Rule, excluded: np.ndarray, room: int) -> Best:
+    def empty(cls, rule: Rule, excluded: Excluded, room: int) -> Best:
         """`room` is the length of the list, if there is no n."""
-        rows = len(excluded)
+        rows = excluded.rows
         size = rows * rule.n or room
         sizes = np.zeros(rows if rule.n else 1, np.int64)
         listed, cols = np.empty(0 if rule.n else size, np.int32), np.empty(size, np.int32)
@@ -84,7 +91,11 @@ def offer(best: Best, row: int, col: int, value: float) -> None:
     """Keep the cell, if the rule allows and it beats the row's worst."""
     rule = best.rule
     is_zero = abs(value) <= rule.absolute
-    if value < best.bars[row] or col == best.excluded[row] or (is_zero and not rule.zeros):
+    if value < best.bars[row] or (is_zero and not rule.zeros):
+        return
+    starts, excluded = best.excluded
+    at = bisect(excluded, starts[row], starts[row + 1], col)
+    if at < starts[row + 1] and excluded[at] == col:
         return
     if not rule.n:
         at = best.sizes[0]
@@ -117,6 +128,15 @@ def offer(best: Best, row: int, col: int, value: float) -> None:
     cols[top + at], values[top + at] = col, value
     if best.sizes[row] == rule.n and np.isfinite(values[top]):
         best.bars[row] = max(rule.least, values[top] - _slack(rule, values[top]))
+
+
+@compiled(inline=True)
+def bisect(ascending: np.ndarray, low: int, high: int, value: int) -> int:
+    """The first index from `low` to `high` whose item is at least the value."""
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
+    return low
 
 
 @compiled()

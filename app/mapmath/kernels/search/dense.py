@@ -7,6 +7,8 @@ a time with no branch. A float32 dot product of unit vectors is off by at most (
 The n-th best lower bound is the row's bar, and only the cells whose upper bounds reach it in the
 end are computed in float64. The result is that of a float64 product.
 
+Distances are screened as products (see `Frame`), and computed from direct differences.
+
 In X·Xᵀ one block serves both its rows and its columns, which halves the work.
 
 Workspace: a float32 copy of each side, one block, and n cells for each row.
@@ -14,61 +16,69 @@ Workspace: a float32 copy of each side, one block, and n cells for each row.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from mapmath.kernels.scope import Excluded, Visits
 from mapmath.kernels.search.best import Best, Cells, Rule, compiled, offer
+from mapmath.kernels.search.dense_vectors import Vectors
 from mapmath.kernels.search.lengths import Lengths
 
 _BLOCK = 1024
 _RUN = 32
+_FEW = 128  # so many visits, or columns, share a block even if they have little in common
 
 
-class Vectors(NamedTuple):
-    """LEFT's rows, or RIGHT's columns."""
-
-    values: np.ndarray  # (n, d), float32 or float64
-    units: np.ndarray  # the same at length 1, in float32
-    lengths: Lengths
-
-    @classmethod
-    def of(cls, values: np.ndarray, found: Lengths) -> Vectors:
-        values = np.require(
-            values, np.float32 if values.dtype == np.float32 else np.float64, ["C", "W"]
-        )
-        units = np.empty(values.shape, np.float32)
-        np.multiply(values, found.to_unit[:, None], out=units, casting="same_kind")
-        return cls(values, units, found)
+class _Block(NamedTuple):
+    visits: Visits
+    first: int  # column
+    stop: int
+    mirror: bool = False  # it also stands for its transpose
 
 
-def search(left: Vectors, right: Vectors, rule: Rule, excluded: np.ndarray) -> Iterator[Cells]:
-    """The cells of left·rightᵀ that the rule keeps. With an n, they all come at once."""
-    blocks = [(i, j) for i in _starts(left) for j in _starts(right)]
-    return _search_blocks(left, right, rule, excluded, blocks, mirrored=False)
+def search(
+    left: Vectors, right: Vectors, rule: Rule, excluded: Excluded, visits: Visits
+) -> Iterator[Cells]:
+    """The visited cells of left·rightᵀ that the rule keeps. With an n, they all come at once."""
+    return _search_blocks(left, right, rule, excluded, _blocks(visits))
 
 
 def search_share(
-    x: Vectors, rule: Rule, excluded: np.ndarray, task: int, tasks: int
+    left: Vectors, right: Vectors, rule: Rule, excluded: Excluded, task: int, tasks: int
 ) -> Iterator[Cells]:
-    """As `search(x, x)`, for one task's share of the blocks on and above the diagonal."""
-    blocks = [(i, j) for i in _starts(x) for j in _starts(x) if i <= j]
-    share = blocks[len(blocks) * task // tasks : len(blocks) * (task + 1) // tasks]
-    return _search_blocks(x, x, rule, excluded, share, mirrored=True)
+    """As `search` of a symmetric product, for a share of the blocks on and above its diagonal."""
+    count = len(left.values)
+    everything, side = Visits.everything(count, count), -(-count // _BLOCK)
+    corners = np.array_split(np.column_stack(np.triu_indices(side)), tasks)[task] * _BLOCK
+
+    def blocks() -> Iterator[_Block]:
+        for top in np.unique(corners[:, 0]).tolist():
+            visits = everything.select(slice(top, top + _BLOCK))
+            for first in corners[corners[:, 0] == top, 1].tolist():
+                yield _Block(visits, first, min(first + _BLOCK, count), mirror=first != top)
+
+    return _search_blocks(left, right, rule, excluded, blocks())
 
 
-def _starts(vectors: Vectors) -> range:
-    return range(0, len(vectors.values), _BLOCK)
+def _blocks(visits: Visits) -> Iterator[_Block]:
+    """Blocks that cover the visits. Each has a run of them with the same first column, or a few."""
+    starts, at = visits.starts, 0
+    changes = np.append(np.flatnonzero(np.diff(starts)) + 1, len(starts))
+    while at < len(starts):
+        ahead = starts[at : at + _FEW]
+        near = np.abs(ahead - ahead[0]) < _FEW
+        least = at + (len(near) if near.all() else int(near.argmin()))
+        end = min(int(changes[changes.searchsorted(least)]), at + _BLOCK)
+        run, at = visits.select(slice(at, end)), end
+        stop = int(run.stops.max())
+        for first in range(int(run.starts.min()), stop, _BLOCK):
+            yield _Block(run, first, min(first + _BLOCK, stop))
 
 
 def _search_blocks(
-    left: Vectors,
-    right: Vectors,
-    rule: Rule,
-    excluded: np.ndarray,
-    blocks: list[tuple[int, int]],
-    mirrored: bool,
+    left: Vectors, right: Vectors, rule: Rule, excluded: Excluded, blocks: Iterable[_Block]
 ) -> Iterator[Cells]:
     room = 3 * _BLOCK**2
     lower, exact = Best.empty(rule, excluded, 0), Best.empty(rule, excluded, room)
@@ -76,54 +86,56 @@ def _search_blocks(
     candidates = Best.empty(rule._replace(n=0, zeros=True), excluded, room)._replace(
         bars=lower.bars
     )
-    buffer = np.empty(_BLOCK**2, np.float32)
-    for number, (i, j) in enumerate(blocks, 1):
-        rows, cols = left.units[i : i + _BLOCK], right.units[j : j + _BLOCK]
+    buffer, visits = np.empty(_BLOCK**2, np.float32), None
+    for block in blocks:
+        if block.visits is not visits:
+            visits, rows = block.visits, left.units.take(block.visits.rows, axis=0)
+        cols = right.units[block.first : block.stop]
         cosines = buffer[: len(rows) * len(cols)].reshape(len(rows), len(cols))
         np.matmul(rows, cols.T, out=cosines)
-        _scan(cosines, (i, j), left, right, lower, candidates, mirrored and i != j)
-        is_last = number == len(blocks)
-        if is_last or candidates.lacks_room(2 * _BLOCK**2):
+        _scan(
+            cosines, block, np.full(len(cols), np.inf, np.float32), left, right, lower, candidates
+        )
+        if candidates.lacks_room(2 * _BLOCK**2):
             _decide(candidates, left, right, exact)
-            if is_last or not rule.n:
+            if not rule.n:
                 yield exact.drain()
+    _decide(candidates, left, right, exact)
+    yield exact.drain()
 
 
-@compiled(allocates=True)
+@compiled()
 def _scan(
     cosines: np.ndarray,
-    corner: tuple[int, int],
+    block: _Block,
+    col_bars: np.ndarray,
     left: Vectors,
     right: Vectors,
     lower: Best,
     candidates: Best,
-    mirror: bool,
 ) -> None:
-    """List the cells of a block that may reach their row's bar or, if `mirror`, their column's."""
-    top, first = corner
-    col_bars = np.full(cosines.shape[1], np.inf, np.float32)
-    for c in range(len(col_bars) if mirror else 0):
+    """List the cells of a block that may reach their row's bar or, if mirrored, their column's."""
+    visits, first = block.visits, block.first
+    for c in range(len(col_bars) if block.mirror else 0):
         col_bars[c] = _screening_bar(lower, first + c, right.lengths, left.lengths)
-    error = np.float32((left.values.shape[1] + 16) * 2.0**-24)
-    for r in range(len(cosines)):
-        place = top + r, first
-        _scan_row(
-            cosines[r], error, place, col_bars, left.lengths, right.lengths, lower, candidates
-        )
+    error = np.float32((left.units.shape[1] + 16) * 2.0**-24)
+    for v in range(len(cosines)):
+        low, high = max(visits.starts[v] - first, 0), max(visits.stops[v] - first, 0)
+        place, lengths = (visits.rows[v], first + low), (left.lengths, right.lengths)
+        _scan_row(cosines[v, low:high], error, place, col_bars[low:], lengths, lower, candidates)
 
 
-@compiled()
+@compiled(inline=True)
 def _scan_row(
     cosines: np.ndarray,
     error: np.float32,
     place: tuple[int, int],
     col_bars: np.ndarray,
-    left: Lengths,
-    right: Lengths,
+    lengths: tuple[Lengths, Lengths],
     lower: Best,
     candidates: Best,
 ) -> None:
-    row, first = place
+    (row, first), (left, right) = place, lengths
     length, col_lengths = left.relative[row], right.relative[first:]
     bar = _screening_bar(lower, row, left, right)
     for start in range(0, len(cosines), _RUN):
@@ -145,7 +157,7 @@ def _scan_row(
                 col_bars[c] = _screening_bar(lower, col, right, left)
 
 
-@compiled()
+@compiled(inline=True)
 def _list(
     lower: Best, candidates: Best, row: int, col: int, cosine: Any, error: Any, reach: float
 ) -> None:
@@ -157,7 +169,7 @@ def _list(
         offer(lower, row, col, least)
 
 
-@compiled()
+@compiled(inline=True)
 def _screening_bar(best: Best, row: int, own: Lengths, others: Lengths) -> np.float32:
     """A row's bar as cosine × relative length, lowered by what float32 could lose."""
     bar, length = best.bars[row], own.of[row]
@@ -175,7 +187,11 @@ def _decide(candidates: Best, left: Vectors, right: Vectors, exact: Best) -> Non
         if candidates.values[at] >= candidates.bars[row]:
             a, b, total = left.values[row], right.values[col], 0.0
             a_scale, b_scale = left.lengths.scales[row], right.lengths.scales[col]
-            for k in range(len(a)):
-                total += (np.float64(a[k]) * a_scale) * (np.float64(b[k]) * b_scale)
+            if exact.rule.distances:
+                for k in range(len(a)):
+                    total -= 0.5 * (np.float64(a[k]) - np.float64(b[k])) ** 2
+            else:
+                for k in range(len(a)):
+                    total += (np.float64(a[k]) * a_scale) * (np.float64(b[k]) * b_scale)
             offer(exact, row, col, total)
     candidates.sizes[0] = 0

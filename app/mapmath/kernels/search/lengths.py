@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse as sp
 
+from mapmath.data.arrays import Values
 from mapmath.kernels.search.best import compiled
 
 
@@ -16,14 +18,22 @@ class Lengths(NamedTuple):
     longest: float
     relative: np.ndarray  # of / longest, in float32
 
+    @classmethod
+    def of_rows(cls, rows: Values, normalize: bool) -> Lengths:
+        if sp.issparse(rows):
+            data, starts = rows.data, rows.indptr.astype(np.int64)
+        else:
+            data, starts = rows, np.arange(len(rows) + 1) * rows.shape[1]
+        data = data if data.dtype.kind == "f" else data.astype(np.float64)
+        flat = np.require(data, requirements=["C", "W"]).reshape(-1)
+        return cls.given(_lengths(flat, starts), normalize)
 
-def lengths(data: np.ndarray, starts: np.ndarray, normalize: bool) -> Lengths:
-    """For rows whose values are data[starts[i] : starts[i + 1]]."""
-    found = _lengths(data, starts.astype(np.int64, copy=False))
-    to_unit = np.where(found > 0, 1 / np.maximum(found, 1e-308), 0.0)
-    scales, of = (to_unit, np.sign(found)) if normalize else (np.ones(len(found)), found)
-    longest = float(of.max(initial=0)) or 1.0
-    return Lengths(to_unit, scales, of, longest, (of / longest).astype(np.float32))
+    @classmethod
+    def given(cls, lengths: np.ndarray, normalize: bool) -> Lengths:
+        to_unit = np.where(lengths > 0, 1 / np.maximum(lengths, 1e-308), 0.0)
+        scales, of = (to_unit, np.sign(lengths)) if normalize else (np.ones(len(lengths)), lengths)
+        longest = float(of.max(initial=0)) or 1.0
+        return cls(to_unit, scales, of, longest, (of / longest).astype(np.float32))
 
 
 @compiled(allocates=True, sums=True)

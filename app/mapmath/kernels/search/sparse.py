@@ -9,6 +9,8 @@ fraction of the row's bar, and a cell is screened with that bound in their place
 Srikant's AllPairs, 2007; Anastasiu and Karypis' L2AP, 2014). The cells that pass are computed in
 float64, so the result is that of a float64 product.
 
+For distances nothing is left out, and a sum is screened less half of both squared lengths.
+
 Workspace: RIGHT's `Index`, one band of sums, and n cells for each row.
 """
 
@@ -20,7 +22,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.kernels.search.best import Best, Cells, Rule, compiled, offer
+from mapmath.kernels.scope import Excluded, Visits
+from mapmath.kernels.search.best import Best, Cells, Rule, bisect, compiled, offer
 from mapmath.kernels.search.lengths import Lengths
 from mapmath.kernels.search.sparse_index import LEVELS, RUN, Band, Index, Vectors
 
@@ -32,6 +35,8 @@ class _Row(NamedTuple):
     """One row's search in one band. Sums are in units of `reach`, the most that a cell can be."""
 
     number: int
+    cols: tuple[int, int]  # those of the band that it visits
+    ranks: np.ndarray
     reach: float
     error: float  # of a float32 sum
     left_out: np.float32  # the length of the common keys, in the row of length 1
@@ -40,65 +45,96 @@ class _Row(NamedTuple):
 
 
 def search(
-    left: sp.csr_array, found: Lengths, right: Index, rule: Rule, excluded: np.ndarray
+    left: sp.csr_array,
+    lengths: Lengths,
+    right: Index,
+    rule: Rule,
+    excluded: Excluded,
+    visits: Visits,
 ) -> Iterator[Cells]:
-    """The cells of left·right that the rule keeps. With an n, they all come at once."""
-    rows, width = Vectors.of(left, right.ranks, found), right.bands[0].common.shape[1]
+    """The visited cells of left·right that the rule keeps. With an n, they all come at once."""
+    rows, width = Vectors.of(left, right.ranks, lengths), right.bands[0].common.shape[1]
     best = Best.empty(rule, excluded, 2 * max(width, 1 << 19))
     sums, spread = np.zeros(width, np.float32), np.zeros(len(right.ranks))
     for band in right.bands:
-        row = 0
-        while row < len(excluded):
+        waiting = visits.select((visits.starts < band.first + width) & (visits.stops > band.first))
+        while len(waiting.rows):
             if best.lacks_room(width):
                 yield best.drain()
-            row = _search_band(rows, row, right.columns, band, sums, spread, best)
+            done = _search_band(rows, waiting, right.columns, band, sums, spread, best)
+            waiting = waiting.select(slice(done, None))
     yield best.drain()
 
 
 @compiled()
 def _search_band(
     rows: Vectors,
-    first_row: int,
+    visits: Visits,
     columns: Vectors,
     band: Band,
     sums: np.ndarray,
     spread: np.ndarray,
     best: Best,
 ) -> int:
-    """Offer the rows' cells in one band. Returns the row at which the list ran out of room."""
-    for number in range(first_row, len(rows.starts) - 1):
+    """Offer the visited cells of one band. Returns the visit at which the list ran out of room."""
+    for visit in range(len(visits.rows)):
+        number = visits.rows[visit]
         if not best.rule.n and best.sizes[0] + len(sums) > len(best.rows):
-            return number
+            return visit
         begin, end = rows.starts[number], rows.starts[number + 1]
         ranks, values = rows.ranks[begin:end], rows.values[begin:end]
-        to_unit, reach = (
-            rows.lengths.to_unit[number],
-            rows.lengths.of[number] * columns.lengths.longest,
-        )
+        to_unit, length = rows.lengths.to_unit[number], rows.lengths.of[number]
+        reach = length * columns.lengths.longest
         if not reach:
             continue
+        low, high = visits.starts[visit] - band.first, visits.stops[visit] - band.first
+        cols = max(low, 0), min(high, len(sums))
+        # The bar of a distance is below 0, so nothing is left out.
         skipped, left_out, level = _common_keys(ranks, values, to_unit, best.bars[number] / reach)
-        terms = _accumulate(ranks[skipped:], values[skipped:], to_unit, band, sums)
+        terms = _accumulate(ranks[skipped:], values[skipped:], to_unit, band, cols, sums)
         if not terms:
             continue
         for at in range(len(ranks)):
             spread[ranks[at]] = values[at] * rows.lengths.scales[number]
-        error = (len(ranks) + 16) * 2.0**-23
-        row = _Row(number, reach, error, np.float32(left_out), band.common[level], spread)
-        if 16 * terms > len(sums):
+        error, common = (len(ranks) + 16) * 2.0**-23, band.common[level]
+        row = _Row(number, cols, ranks, reach, error, np.float32(left_out), common, spread)
+        is_crowded = 16 * terms > cols[1] - cols[0]
+        if best.rule.distances:
+            _offer_distances(row, length, columns, band, sums, best)
+        elif is_crowded:
             _offer_by_scan(row, columns, band, sums, best)
-            if _bar(row, best) < _TINY:  # so sums of 0 count too, where the row met the column
-                _offer_by_postings(row, ranks[skipped:], columns, band, sums, best)
-            for col in range(len(sums)):
-                sums[col] = 0
-        else:
+        # Under a bar of 0 or less, sums of 0 count too, where the row met the column.
+        if not best.rule.distances and (not is_crowded or _bar(row, best) < _TINY):
             _offer_by_postings(row, ranks[skipped:], columns, band, sums, best)
-            for rank in ranks[skipped:]:
-                for at in range(band.starts[rank], band.starts[rank + 1]):
-                    sums[band.cols[at]] = 0
+        _clear(ranks[skipped:], band, cols, sums, is_crowded)
         for rank in ranks:
             spread[rank] = 0
-    return len(rows.starts) - 1
+    return len(visits.rows)
+
+
+@compiled(inline=True)
+def _postings(band: Band, rank: int, cols: tuple[int, int]) -> tuple[np.uint64, np.uint64]:
+    """Where a key's entries in those columns lie."""
+    low, high = int(np.int64(band.starts[rank])), int(np.int64(band.starts[rank + 1]))
+    if cols[0]:
+        low = bisect(band.cols, low, high, cols[0])
+    if low < high and band.cols[high - 1] >= cols[1]:
+        high = bisect(band.cols, low, high, cols[1])
+    return np.uint64(low), np.uint64(high)
+
+
+@compiled()
+def _clear(
+    ranks: np.ndarray, band: Band, cols: tuple[int, int], sums: np.ndarray, is_crowded: bool
+) -> None:
+    if is_crowded:
+        for col in range(np.uint64(cols[0]), np.uint64(cols[1])):
+            sums[col] = 0
+        return
+    for rank in ranks:
+        low, high = _postings(band, rank, cols)
+        for at in range(low, high):
+            sums[band.cols[at]] = 0
 
 
 @compiled()
@@ -117,34 +153,40 @@ def _common_keys(
 
 @compiled()
 def _accumulate(
-    ranks: np.ndarray, values: np.ndarray, to_unit: float, band: Band, sums: np.ndarray
+    ranks: np.ndarray,
+    values: np.ndarray,
+    to_unit: float,
+    band: Band,
+    cols: tuple[int, int],
+    sums: np.ndarray,
 ) -> int:
     """Add those keys' terms to the sums. Returns how many there were."""
     terms = 0
     for key in range(len(ranks)):
         unit = np.float32(values[key] * to_unit)
-        low, high = np.uint64(band.starts[ranks[key]]), np.uint64(band.starts[ranks[key] + 1])
+        low, high = _postings(band, ranks[key], cols)
         terms += int(np.int64(high - low))
         for at in range(low, high):
             sums[band.cols[at]] += unit * band.values[at]
     return terms
 
 
-@compiled()
+@compiled(inline=True)
 def _bar(row: _Row, best: Best) -> np.float32:
     return np.float32(best.bars[row.number] / row.reach - row.error)
 
 
 @compiled()
 def _offer_by_scan(row: _Row, columns: Vectors, band: Band, sums: np.ndarray, best: Best) -> None:
-    """Look at every column of the band, a run at a time, for positive bounds that reach the bar."""
+    """Look at every visited column, a run at a time, for positive bounds that reach the bar."""
     bar = max(_bar(row, best), _TINY)
-    for start in range(0, len(sums), RUN):
+    low, high = row.cols
+    for start in range(low - low % RUN, high, RUN):
         hits = 0
         for k in range(RUN):
             at = np.uint64(start + k)
             hits |= sums[at] + row.left_out * row.common[at] >= bar
-        for col in range(start, start + RUN if hits else start):
+        for col in range(max(start, low), min(start + RUN, high) if hits else 0):
             if sums[col] + row.left_out * row.common[col] >= bar:
                 _offer_exact(row, columns, band.first + col, best)
                 sums[col], bar = np.nan, max(_bar(row, best), _TINY)  # NaN passes no later test
@@ -157,16 +199,48 @@ def _offer_by_postings(
     """Look only at the columns that have one of those keys."""
     bar = _bar(row, best)
     for rank in ranks:
-        for at in range(band.starts[rank], band.starts[rank + 1]):
+        low, high = _postings(band, rank, row.cols)
+        for at in range(low, high):
             col = band.cols[at]
             if sums[col] + row.left_out * row.common[col] >= bar:
                 _offer_exact(row, columns, band.first + col, best)
                 sums[col], bar = np.nan, _bar(row, best)
 
 
-@compiled()
+@compiled(inline=True)
 def _offer_exact(row: _Row, columns: Vectors, col: int, best: Best) -> None:
     total, scale = 0.0, columns.lengths.scales[col]
     for at in range(columns.starts[col], columns.starts[col + 1]):
         total += row.spread[columns.ranks[at]] * (columns.values[at] * scale)
     offer(best, row.number, col, total)
+
+
+@compiled()
+def _offer_distances(
+    row: _Row, length: float, columns: Vectors, band: Band, sums: np.ndarray, best: Best
+) -> None:
+    """As `_offer_by_postings`, for −|x − y|²/2."""
+    for key in row.ranks:
+        low, high = _postings(band, key, row.cols)
+        for at in range(low, high):
+            col = band.cols[at]
+            halves = (length**2 + columns.lengths.of[band.first + col] ** 2) / 2
+            most = (sums[col] + row.error) * row.reach - halves * (1 - row.error)
+            if most >= best.bars[row.number]:
+                offer(best, row.number, band.first + col, _distance(row, columns, band.first + col))
+            sums[col] = np.nan
+
+
+@compiled()
+def _distance(row: _Row, columns: Vectors, col: int) -> float:
+    """−|x − y|²/2 by direct differences. Both have their keys in order of rank."""
+    total, own = 0.0, 0
+    for at in range(columns.starts[col], columns.starts[col + 1]):
+        rank = columns.ranks[at]
+        total += (row.spread[rank] - columns.values[at]) ** 2
+        while own < len(row.ranks) and row.ranks[own] <= rank:
+            total += row.spread[row.ranks[own]] ** 2 if row.ranks[own] < rank else 0
+            own += 1
+    for rank in row.ranks[own:]:
+        total += row.spread[rank] ** 2
+    return -total / 2

@@ -13,14 +13,16 @@ from uuid import UUID, uuid4
 
 import numpy as np
 
-from mapmath.data.arrays import squared_norms, strips
+from mapmath.data.arrays import squared_norms, strips, unit_rows
 from mapmath.data.points import Block, Points
 from mapmath.kernels.cluster_sums import ClusterSums
 from mapmath.kmeans.space import Space
 from mapmath.spark.block_cache import Partition
 from mapmath.spark.scoped import broadcast
 
-_LENGTH, _SEARCHES, _ITERATIONS = 16, 2, 5
+_LENGTH = 16
+# For each search, how far its iterations go towards the means. Going beyond them gains more.
+_STRIDES = (1, 1.6, 1.6, 1.6), (1.6, 1.6, 1.6, 1.6, 1.6, 1)
 _LEAST_CENTERS = 4096  # with fewer, an exact iteration is hardly slower
 _LEAST_FEATURES = 32  # with fewer, exact iterations skip most points
 
@@ -36,12 +38,14 @@ def pays(points: Points, k: int) -> bool:
 
 def improve(points: Points, centers: np.ndarray, space: Space) -> np.ndarray:
     """The centres after those iterations."""
-    for _ in range(_SEARCHES):
-        centers = _search_and_iterate(points, centers, space)
+    for strides in _STRIDES:
+        centers = _search_and_iterate(points, centers, space, strides)
     return centers
 
 
-def _search_and_iterate(points: Points, centers: np.ndarray, space: Space) -> np.ndarray:
+def _search_and_iterate(
+    points: Points, centers: np.ndarray, space: Space, strides: tuple[float, ...]
+) -> np.ndarray:
     search = uuid4()
 
     def mapper(partition: Partition[Block]) -> ClusterSums:
@@ -49,10 +53,11 @@ def _search_and_iterate(points: Points, centers: np.ndarray, space: Space) -> np
         return _sums(partition, shortlists, current.value, space)
 
     with broadcast(points.context, _Scorer(centers)) as searched:
-        for _ in range(_ITERATIONS):
+        for stride in strides:
             with broadcast(points.context, centers) as current:
                 sums = points.map_reduce(mapper, operator.add, centers.nbytes)
-            centers = sums.means(centers, space.cosine)
+            centers = centers + stride * (sums.means(centers, space.cosine) - centers)
+            centers = unit_rows(centers) if space.cosine else centers
     return centers
 
 

@@ -150,7 +150,7 @@ def _completed(plan: Plan, problem: Problem, resources: Resources, largest: floa
         partial = problem.partial_bytes(plan.b, plan.c)
         final = problem.result_bytes if plan.c > 1 else partial
         reducers = band_count(final * (1 if problem.left.dense else 3), resources)
-        peak = max(peak, problem.reducer_bytes(final // reducers))
+        peak = max(peak, problem.reducer_bytes(final // reducers, plan.b, plan.c))
     moving = (plan.shuffle_bytes + partial) * _SHUFFLED_BYTE
     computing = problem.compute_seconds * (_TRANSPOSING if plan.side == "left" else 1)
     if problem.searched and plan.c == 1:

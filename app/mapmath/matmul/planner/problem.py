@@ -182,9 +182,10 @@ class Problem:
     def map_bytes(self) -> int:
         return int(max(side.largest_tile * side.workspace for side in (self.left, self.right)))
 
-    def reducer_bytes(self, band: int) -> int:
+    def reducer_bytes(self, band: int, b: int, c: int) -> int:
         """A reducer's peak bytes: its band of sums, twice that still waiting, and room to add."""
-        uneven = max(min(2 * band, self.result_bytes), self._row_bytes)
+        row = self._row_bytes if c > 1 else min(self._row_bytes, 20 * b * (self.top or 0))
+        uneven = max(min(2 * band, self.result_bytes), row)
         return int(3 * uneven * (DENSE_WORKSPACE if self.left.dense else SPARSE_WORKSPACE))
 
     @cached_property

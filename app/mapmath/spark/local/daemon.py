@@ -26,8 +26,9 @@ def main() -> None:
             ]
             sys.path.append(str(archive.parents[3]))
     sys.meta_path.insert(0, _NoPandas())
-    for module in "pyspark.worker", "mapmath.pipelines.kmeans", "mapmath.pipelines.matmul":
-        import_module(module)
+    import_module("pyspark.worker")
+    for job in "kmeans", "matmul", "neighbors":
+        import_module(f"mapmath.pipelines.{job}")
     gc.freeze()
     import_module("pyspark.daemon").manager()
 
