@@ -11,6 +11,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import scipy.sparse as sp
@@ -35,15 +36,29 @@ def tokens(work: Path, rows: int | None = None, part: int = 0) -> Path:
     return made(work / f"tokens-{rows or 'all'}-{part}.parquet", write)
 
 
+def _packages() -> list[tuple[str, str]]:
+    listed = subprocess.check_output(["apt-cache", "dumpavail"], text=True)
+    found = re.findall(r"(?ms)^Package: (\S+).*?^Description(?:-en)?: ([^\n]*)", listed)
+    assert len(found) > 10_000, "run apt-get update"
+    return found
+
+
+def description_texts(work: Path) -> Path:
+    """A CSV of `package` and `text`."""
+
+    def write(to: Path) -> None:
+        pd.DataFrame(_packages(), columns=["package", "text"]).to_csv(to, index=False)
+
+    return made(work / "descriptions.csv", write)
+
+
 def descriptions(work: Path, terms: str) -> Path:
     """scikit-learn's TF-IDF of "3-grams", or of "words" and the name, as Spark ML vectors."""
 
     def write(to: Path) -> None:
         from sklearn.feature_extraction.text import TfidfVectorizer
 
-        listed = subprocess.check_output(["apt-cache", "dumpavail"], text=True)
-        found = re.findall(r"(?ms)^Package: (\S+).*?^Description(?:-en)?: ([^\n]*)", listed)
-        assert len(found) > 10_000, "run apt-get update"
+        found = _packages()
         if terms == "words":
             matrix = TfidfVectorizer().fit_transform(f"{name} {text}" for name, text in found)
         else:

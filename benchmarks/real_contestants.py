@@ -22,7 +22,7 @@ def _note_blas() -> None:
     facts["blas"] = sorted({it["architecture"] for it in threadpool_info() if "architecture" in it})
 
 
-def _faiss() -> Any:
+def import_faiss() -> Any:
     """Its wheel's OpenBLAS does not know newer processors, and would take its slowest kernel."""
     if "avx512f" in Path("/proc/cpuinfo").read_text():
         os.environ["OPENBLAS_CORETYPE"] = "SkylakeX"
@@ -40,7 +40,7 @@ def _save_centers(out: str, centers: Any) -> None:
 
 
 def faiss_kmeans(path: str, k: str, out: str) -> None:
-    faiss = _faiss()
+    faiss = import_faiss()
     from data import read_vectors
 
     points = read_vectors(path)
@@ -64,7 +64,7 @@ def super_kmeans(path: str, k: str, iterations: str, out: str) -> None:
 
 
 def faiss_top(left: str, right: str) -> None:
-    faiss = _faiss()
+    faiss = import_faiss()
     from data import read_vectors
 
     a, b = (read_vectors(path).copy() for path in (left, right))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-SPARK_PEERS = "MLlib", "Spark SQL", "Spark SQL, hinted"
+SPARK_PEERS = "MLlib", "Spark SQL", "Spark SQL, hinted", "nearestByJoin"
 OTHER_PEERS = "scikit-learn", "faiss", "NumPy", "SuperKMeans", "sp-matmul-rs"
 
 

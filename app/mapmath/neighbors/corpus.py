@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from mapmath.data.arrays import Values, narrowed
-from mapmath.data.keys import locate
+from mapmath.data.keys import factorize, locate
 from mapmath.data.records import Records
 from mapmath.kernels.copies import earlier_copies
 from mapmath.kernels.scope import Excluded, Visits
@@ -98,9 +98,10 @@ class _Index:
         """Each query's own cluster comes first, so that its bar rises early."""
         segments = self._segments_of(queries)
         probes, rows = np.divmod(np.arange(segments.size), len(queries))
-        segments = segments.T.ravel()
-        starts = self._segments.searchsorted(segments)
-        stops = self._segments.searchsorted(segments, "right")
+        distinct, at = factorize(segments.T.ravel().astype(np.int64))
+        starts, stops = (
+            self._segments.searchsorted(distinct, end)[at] for end in ("left", "right")
+        )
         if self._search.among == "the earlier rows":
             ranks, places = self._ranks
             own = ranks.searchsorted(precedence(self._search, queries.tags))[rows]

@@ -26,7 +26,7 @@ from mapmath.spark.job import Job
 
 _LEAST_ROWS = 8000  # on either side; with fewer, the samples would cost what they save
 _MOST_SHARE = 0.25  # of the corpus for each query; beyond, an exact search is as fast
-_ROWS_A_CENTER, _ITERATIONS, _SAMPLE_BYTES = 64, 8, 256 << 20
+_ROWS_A_CENTER, _ITERATIONS, _SAMPLE_BYTES = 64, 6, 256 << 20
 _FOLDED = 4096  # columns into which sparse vectors are hashed, for the clustering alone
 _SURE = 2.5  # standard errors
 
