@@ -45,6 +45,9 @@ def test_every_example(spark, tmp_path, monkeypatch):
     assert similar == ["scones", "jam"]
     nearest = pq.read_table(tmp_path / "out" / "nearest").sort_by("row")
     assert nearest["col"].to_pylist() == ["b", "a"]
+    matched = Result(tmp_path / "out" / "matched").lines()[1:]
+    assert [it[:7] for it in matched] == ["1001,S1", "1002,S3", "1003,S2", "1004,S1"]
+    assert [it[0] for it in Result(tmp_path / "out" / "reviews").lines("kept")[1:]] == [*"2346"]
     assert Result(tmp_path / "out" / "two-hops").cells[0, 3] == 2
 
 

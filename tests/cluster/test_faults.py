@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
 from compose import wait_for
+from scipy.spatial import KDTree
 
 from mapmath.io.options import ReadOptions
 from mapmath.io.points.read import PointSource, read_points
@@ -111,6 +112,28 @@ def test_an_executor_is_killed_and_its_successor_gets_a_share(spark, cluster, ll
     }
     assert_same(lloyd(actions), undisturbed)
     assert all(shares)
+
+
+def test_an_executor_is_killed_during_a_search(spark, cluster, mapmath, tmp_path):
+    """Neither side fits a task, and the workers compile the kernel from the shipped zip."""
+    x = np.random.default_rng(0).random((120_000, 8))
+    np.save(path := tmp_path / "x.npy", x)
+    wait_for(lambda: len(executors(spark.sparkContext)) == 2)
+    before, out = executors(spark.sparkContext), tmp_path / "out"
+
+    def kill():  # once the last job has begun
+        wait_for(lambda: any(out.glob("_mapmath/*/*/_temporary")))
+        time.sleep(3)
+        cluster.executor("worker-2").kill()
+
+    (killer := threading.Thread(target=kill)).start()
+    options = "-n 2 --metric euclidean --conf spark.mapmath.taskMemory=48m"
+    done = mapmath("nearest", path, options=options, out=out)
+    killer.join()
+    assert before - executors(spark.sparkContext)
+    assert (done.summary["plan"]["strategy"], done.summary["pairs"]) == ("grid", 400_000)
+    found = pq.read_table(out)["neighbor"].to_numpy().reshape(-1, 2) - 1
+    assert np.array_equal(found, KDTree(x).query(x, 3)[1][:, 1:])
 
 
 def test_an_executor_is_killed_during_a_products_shuffle(spark, cluster, matmul, tmp_path):
