@@ -86,7 +86,7 @@ def _tfidf(path: Path | str, dtype: type) -> Any:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     def padded(text: str) -> str:
-        return f" {unicodedata.normalize('NFC', text.casefold())} "
+        return f" {' '.join(unicodedata.normalize('NFC', text.casefold()).split())} "
 
     options = {"analyzer": "char", "ngram_range": (3, 3), "preprocessor": padded, "dtype": dtype}
     return TfidfVectorizer(**options).fit_transform(pd.read_csv(path, na_filter=False).text)

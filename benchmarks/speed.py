@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import data
+import graph_work
 import neighbor_work
 import oracles
 import real_work
@@ -143,7 +144,7 @@ def examples(work: Path, rounds: int) -> Rows:
 
 
 CASES = lloyd, defaults, dense_text, dense_cached, sparse, examples, *real_work.CASES
-CASES += neighbor_work.CASES
+CASES += *neighbor_work.CASES, *graph_work.CASES
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in CASES}

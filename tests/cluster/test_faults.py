@@ -131,7 +131,7 @@ def test_an_executor_is_killed_during_a_search(spark, cluster, mapmath, tmp_path
     done = mapmath("nearest", path, options=options, out=out)
     killer.join()
     assert before - executors(spark.sparkContext)
-    assert (done.summary["plan"]["strategy"], done.summary["pairs"]) == ("grid", 400_000)
+    assert (done.summary["plan"]["strategy"], done.summary["pairs"]) == ("grid", 240_000)
     found = pq.read_table(out)["neighbor"].to_numpy().reshape(-1, 2) - 1
     assert np.array_equal(found, KDTree(x).query(x, 3)[1][:, 1:])
 

@@ -89,7 +89,8 @@ def test_the_column_that_tells_rows_apart_is_found(matmul, x, y, options):
 )
 def test_a_lists_keys_meet_the_column_of_their_name(matmul, prices, options):
     orders, columns = ["who,sku,n", "ann,1,1", "ann,2,2"], "--left-columns who,sku,n"
-    assert matmul(orders, prices, f"{columns} {options}").cells == {("ann", 1): 21}
+    name = "price" if "key" in options else 1
+    assert matmul(orders, prices, f"{columns} {options}").cells == {("ann", name): 21}
 
 
 def test_two_columns_that_could_both_be_meant_are_a_question(matmul):

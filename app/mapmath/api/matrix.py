@@ -1,159 +1,33 @@
-"""Matrix: a distributed matrix with `@`, `.T`, and the ways in and out."""
+"""Matrix: a distributed matrix with products, a little algebra, and a cache."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import numbers
+import operator
 from dataclasses import replace
-from os import PathLike
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import numpy as np
-import scipy.sparse as sp
 
-from mapmath.api.session import as_names, library_job, require_dataframe
-from mapmath.data.matrix import TiledMatrix
-from mapmath.errors import InputError, listing
-from mapmath.io.formats import read_matrix, write_matrix
-from mapmath.io.listing import find_input, matches
-from mapmath.io.matrix import arrays
-from mapmath.io.matrix.encode import to_frame
-from mapmath.io.matrix.operand import OperandOptions
-from mapmath.io.matrix.read import read_table
-from mapmath.io.matrix.write import WriteOptions
-from mapmath.io.options import ReadOptions
-from mapmath.io.output import open_output
-from mapmath.io.table.frame import FrameTable
+from mapmath.api import vectors
+from mapmath.api.cached import Cached
+from mapmath.api.matrix_io import MatrixIO
+from mapmath.api.session import library_job
+from mapmath.errors import InputError
 from mapmath.kernels.pruning import Pruning
-from mapmath.matmul.expression import Evaluation, Leaf, Node, Times, Transposed
+from mapmath.matmul import algebra
+from mapmath.matmul.evaluation import Evaluation
+from mapmath.matmul.explain import explain
+from mapmath.matmul.expression import Cellwise, Node, Times, Transposed, squared
 from mapmath.matmul.product import ProductOptions
-from mapmath.spark.failures import explained
-from mapmath.spark.paths import Path
-from mapmath.spark.shuffle import materialize
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
 
 
-class Matrix:
-    """Reading checks the data at once. Products are lazy, and nothing stays cached."""
+class Matrix(MatrixIO):
+    """Reading checks the data at once. All else is lazy, and only `cache` keeps a result."""
 
     __module__ = "mapmath"
-    __array_ufunc__ = None  # so that `array @ matrix` is a TypeError, not an array of objects
-
-    def __init__(
-        self, spark: SparkSession, node: Node, writing: WriteOptions, inputs: Sequence[Path] = ()
-    ) -> None:
-        """Not for users: see `read`, `from_dataframe`, `from_numpy` and `from_scipy`."""
-        self._spark, self._node, self._writing, self._inputs = spark, node, writing, inputs
-
-    @classmethod
-    def read(
-        cls,
-        spark: SparkSession,
-        path: str | PathLike[str],
-        *,
-        format: str | None = None,
-        columns: Sequence[str | int] = (),
-        features: Sequence[str | int] = (),
-        ignore: Sequence[str | int] = (),
-        key: str | int | None = None,
-        shape: tuple[int, int] | None = None,
-        index_base: int | None = None,
-        tag: str | None = None,
-        duplicates: str | None = None,
-        dtype: Literal["float64", None] = None,
-        sep: str | None = None,
-        decimal: str | None = None,
-        header: bool | None = None,
-        encoding: str = "utf-8",
-        skip: int | None = None,
-        quotes: str | None = None,
-    ) -> Matrix:
-        """Any operand of `mapmath matmul`. The keywords are that command's options."""
-        options = OperandOptions(
-            ReadOptions(sep, decimal, header, encoding, skip, quotes),
-            format,
-            columns=as_names(columns),
-            features=as_names(features),
-            ignore=as_names(ignore),
-            key=key,
-            shape=_as_shape(shape),
-            base=index_base,
-            tag=tag,
-            duplicates=duplicates,
-            floats=ProductOptions(dtype=dtype).dtype == "float64",
-        )
-        with library_job(spark) as job:
-            source = find_input(spark, str(path))
-            operand = read_matrix(job, source, options)
-            leaf = Leaf(_detached(operand.matrix))
-            source.check_unchanged()
-            writing = WriteOptions(operand.format, vectors=operand.vectors)
-            return cls(spark, leaf, writing, matches(spark, str(path)))
-
-    @classmethod
-    def from_dataframe(
-        cls,
-        df: DataFrame,
-        row: str = "row",
-        col: str = "col",
-        value: str | Literal[1] | None = None,
-        *,
-        shape: tuple[int, int] | None = None,
-        index_base: int | None = None,
-        duplicates: str | None = None,
-        dtype: Literal["float64", None] = None,
-    ) -> Matrix:
-        """Cells with string or integer keys; or, if `col` is an array or vector column, rows.
-
-        `value` defaults to a column of that name. `value=1` makes every cell 1, as does a
-        DataFrame that has only the keys.
-        """
-        require_dataframe(df)
-        if not (isinstance(row, str) and isinstance(col, str)):
-            raise InputError(f"row= and col= take the names of columns, not {row!r} and {col!r}.")
-        if not (isinstance(value, str) or value in (None, 1)):
-            raise InputError(f"value= takes the name of a column, or 1, not {value!r}.")
-        with library_job(df.sparkSession) as job:
-            table = FrameTable(df)
-            keys = table.find(row, "row="), table.find(col, "col=")
-            vectors = table.columns[keys[1]].kind == "vector"
-            others = [name for i, name in enumerate(table.names) if i not in keys]
-            if value is None and not vectors:
-                value = next((it for it in others if it.lower() == "value"), None)
-            if value is None and others and not vectors:
-                raise InputError(
-                    f"Say which of {listing(others)} holds the values, with value=. "
-                    "value=1 makes every cell 1."
-                )
-            if isinstance(value, str):
-                table.find(value, "value=")
-            options = OperandOptions(
-                columns=(row, col, value) if isinstance(value, str) else (row, col),
-                shape=_as_shape(shape),
-                base=index_base,
-                duplicates=duplicates,
-                floats=ProductOptions(dtype=dtype).dtype == "float64",
-            )
-            leaf = Leaf(_detached(read_table(job, table, options).matrix))
-            return cls(df.sparkSession, leaf, WriteOptions("parquet", vectors=vectors))
-
-    @classmethod
-    def from_numpy(cls, spark: SparkSession, array: Any) -> Matrix:
-        """Its keys are its indices, from 0."""
-        if np.ma.is_masked(array):
-            raise InputError("The array has masked values. Fill them in, as with .filled(0).")
-        labels = getattr(array, "axes", ())  # of a pandas DataFrame
-        array = array if sp.issparse(array) else np.asarray(array)
-        with library_job(spark) as job:
-            tiled = arrays.from_array(job, arrays.checked(array, "The array"), base=0)
-            tiled = arrays.with_labels(tiled, *labels) if labels else tiled
-        return cls(spark, Leaf(tiled), WriteOptions("parquet"))
-
-    @classmethod
-    def from_scipy(cls, spark: SparkSession, array: Any) -> Matrix:
-        """From any SciPy sparse array or matrix. Its keys are its indices, from 0."""
-        return cls.from_numpy(spark, array)
+    __array_ufunc__ = None  # so that NumPy leaves `array @ matrix` to us
+    __pandas_priority__ = 5000  # and pandas too
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -163,10 +37,18 @@ class Matrix:
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(np.int64 if self._node.outline.integer else np.float64)
 
+    def __repr__(self) -> str:
+        return "<Matrix {} × {} of {}>".format(*self._node.outline.counted_shape, self.dtype)
+
+    def _with(self, node: Node, *others: Matrix, ranked: bool = False) -> Matrix:
+        inputs = {path.uri: path for it in (self, *others) for path in it._inputs}
+        return Matrix(self._spark, node, replace(self._writing, ranked=ranked), [*inputs.values()])
+
+    # Products
+
     @property
     def T(self) -> Matrix:
-        writing = replace(self._writing, ranked=False)
-        return Matrix(self._spark, Transposed(self._node), writing, self._inputs)
+        return self._with(Transposed(self._node))
 
     def multiply(
         self,
@@ -175,74 +57,128 @@ class Matrix:
         top: int | None = None,
         threshold: float | None = None,
         no_diagonal: bool = False,
+        exclude: Matrix | None = None,
+        only: Matrix | None = None,
         normalize: bool = False,
         dtype: str | None = None,
         strategy: str = "auto",
         align: str | None = None,
     ) -> Matrix:
         """The product. The keywords are the options of `mapmath matmul`."""
-        if not isinstance(other, Matrix):
-            raise InputError(f"multiply takes a Matrix, not {type(other).__name__}.")
+        masks = [it for it in (exclude, only) if it is not None]
+        for given in other, *masks:
+            if not isinstance(given, Matrix):
+                raise InputError(f"multiply takes a Matrix, not {type(given).__name__}.")
         options = ProductOptions(
             strategy, dtype, normalize, Pruning(no_diagonal, threshold, top), align
         )
-        writing = replace(self._writing, ranked=top is not None)
-        node = Times(self._node, other._node, options)
-        return Matrix(self._spark, node, writing, [*self._inputs, *other._inputs])
-
-    def __matmul__(self, other: Matrix) -> Matrix:
-        return self.multiply(other) if isinstance(other, Matrix) else NotImplemented
-
-    def __repr__(self) -> str:
-        return "<Matrix {} × {} of {}>".format(*self.shape, self.dtype)
-
-    def to_dataframe(self) -> DataFrame:
-        """`row`, `col` and `value`, with the keys that came in. The last product is lazy."""
-        with library_job(self._spark) as job:
-            return to_frame(self._spark, Evaluation(job, lasting=True).evaluate(self._node).matrix)
-
-    def to_numpy(self) -> np.ndarray:
-        with library_job(self._spark) as job:
-            return arrays.to_numpy(Evaluation(job).evaluate(self._node).matrix)
-
-    def to_scipy(self) -> sp.csr_array:
-        with library_job(self._spark) as job:
-            return arrays.to_scipy(Evaluation(job).evaluate(self._node).matrix.cached(job))
-
-    def write(
-        self,
-        path: str | PathLike[str],
-        format: str | None = None,
-        *,
-        keep_zeros: bool = False,
-        overwrite: bool = False,
-    ) -> None:
-        """As `mapmath matmul` writes OUTPUT. Default: the leftmost operand's format, or Parquet."""
-        writing = replace(
-            self._writing, format=format or self._writing.format, keep_zeros=keep_zeros
+        node = Times(
+            self._node,
+            other._node,
+            options,
+            *(None if it is None else it._node for it in (exclude, only)),
         )
-        folder = Path.of(self._spark, str(path))
-        with (
-            explained(),
-            open_output(folder, overwrite=overwrite, inputs=self._inputs) as output,
-            library_job(self._spark) as job,
-        ):
-            result = Evaluation(job).evaluate(self._node)
-            writing.check(result.matrix.rows, result.matrix.cols, result.entries)
-            summary = write_matrix(job, result.matrix, writing, output)
-            summary["notes"] = result.product.notes(summary["nonzeros"]) if result.product else []
-            output.commit({**summary, "plan": result.product and result.product.describe()})
+        return self._with(node, other, *masks, ranked=top is not None)
 
+    def __matmul__(self, other: Any) -> Any:
+        """With an array, an array: both in the order of the keys."""
+        return (
+            self.multiply(other) if isinstance(other, Matrix) else self._times_array(other, "col")
+        )
 
-def _detached(matrix: TiledMatrix) -> TiledMatrix:
-    """The matrix with its tiles in Spark's shuffle files, so that no later use reads its source."""
-    return replace(matrix, tiles=materialize(matrix.tiles))
+    def __rmatmul__(self, other: Any) -> Any:
+        return self.T._times_array(other.T if hasattr(other, "T") else np.transpose(other), "row").T
 
+    def _times_array(self, array: Any, side: str) -> np.ndarray:
+        with library_job(self._spark) as job:
+            right = vectors.right_operand(job, self._node.outline.cols, array, side)
+            product = np.asarray(self._with(Times(self._node, right, ProductOptions())))
+        return product[:, 0] if np.ndim(array) == 1 else product
 
-def _as_shape(shape: Any) -> tuple[int, int] | None:
-    if shape is None:
-        return None
-    sizes = np.atleast_1d(shape)
-    if sizes.shape != (2,) or sizes.dtype.kind not in "iu" or sizes.min() < 0:
-        raise InputError(f"shape= takes the numbers of rows and of columns, not {shape!r}.")
-    return int(sizes[0]), int(sizes[1])
+    def __pow__(self, n: int) -> Matrix:
+        """The n-th power, by squaring."""
+        if not isinstance(n, numbers.Integral) or n < 1:
+            raise InputError(f"A power takes a whole number from 1, not {n!r}.")
+        with library_job(self._spark):
+            power = result = self if self._node.outline.full else self._with(squared(self._node))
+        if power.shape[0] != power.shape[1]:
+            raise InputError("A power needs a square matrix, not {} × {}.".format(*self.shape))
+        for bit in f"{n:b}"[1:]:
+            result = result @ result
+            result = result @ power if bit == "1" else result
+        return result
+
+    # Cell by cell
+
+    def _cellwise(self, operation: algebra.Operation, other: Any) -> Matrix:
+        if not isinstance(other, Matrix):
+            return NotImplemented
+        with library_job(self._spark):
+            return self._with(Cellwise(operation, self._node, other._node), other)
+
+    def __add__(self, other: Matrix) -> Matrix:
+        return self._cellwise(operator.add, other)
+
+    def __sub__(self, other: Matrix) -> Matrix:
+        return self._cellwise(operator.sub, other)
+
+    def __mul__(self, other: Matrix | float) -> Matrix:
+        if isinstance(other, numbers.Real):
+            return self._with(vectors.by_number(self._node, operator.mul, other))
+        return self._cellwise(operator.mul, other)
+
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Matrix:
+        return self * -1
+
+    def __truediv__(self, number: float) -> Matrix:
+        if not isinstance(number, numbers.Real):
+            return NotImplemented
+        return self._with(vectors.by_number(self._node, operator.truediv, number))
+
+    def scale(self, rows: Any = None, cols: Any = None) -> Matrix:
+        """Each row and column times its factor, given in the order of the keys or as a Series."""
+        node = self._node
+        with library_job(self._spark):
+            for side, factors in ("row", rows), ("col", cols):
+                node = node if factors is None else vectors.by_factors(node, factors, side)
+        return self._with(node)
+
+    # Figures. Each computes the matrix.
+
+    def sum(self, axis: int | None = None) -> Any:
+        """The total; or an array of the sums for `col_keys()` (axis 0) or `row_keys()` (axis 1)."""
+        if axis not in (None, 0, 1):
+            raise InputError(f"axis is None, 0 or 1, not {axis!r}.")
+        keys = np.zeros(1, int) if axis is None else (self.col_keys, self.row_keys)[axis]()
+        with self._evaluated() as (_, result):
+            listed, found = algebra.row_sums(
+                result.matrix.T if axis == 0 else result.matrix, axis is None
+            )
+        sums, order = np.zeros(len(keys), found.dtype), np.argsort(keys, kind="stable")
+        sums[order[keys[order].searchsorted(listed)]] = found
+        return sums.item() if axis is None else sums
+
+    @property
+    def nnz(self) -> int:
+        with self._evaluated() as (_, result):
+            return result.matrix.tiles.map(lambda tile: int(np.count_nonzero(tile.data))).sum()
+
+    def explain(self) -> None:
+        """Print the order of the products, and the plan of each. All but the last step run."""
+        with library_job(self._spark) as job:
+            print(explain(Evaluation(job, self._node), self._node))
+
+    def cache(self) -> Matrix:
+        """Compute the matrix now, and keep it for as long as it is in use. Returns it."""
+        if not isinstance(self._node, Cached):
+            with self._evaluated() as (_, result):
+                self._node = Cached(result.matrix, self._node)
+        return self
+
+    def unpersist(self) -> Matrix:
+        """Undo `cache`. One made from a cached matrix keeps it until `del`."""
+        if isinstance(self._node, Cached):
+            self._node = self._node.source or self._node
+        return self

@@ -39,7 +39,12 @@ Columns = Annotated[
 Features = Annotated[
     str | None, option(OPERANDS, "Of dense rows: the columns to use.", metavar="A,B")
 ]
-Key = Annotated[str | None, option(OPERANDS, "The column that names dense rows.", metavar="COLUMN")]
+Key = Annotated[
+    str | None,
+    option(
+        OPERANDS, "Of a wide table: its keys, which come back with its names.", metavar="COLUMN"
+    ),
+]
 Ignore = Annotated[
     str | None, option(OPERANDS, "Of dense rows: columns to leave out.", metavar="A,B")
 ]
@@ -102,6 +107,15 @@ def matmul(
     no_diagonal: Annotated[
         bool, option(PRODUCT, "Drop entries whose two keys are equal.", "--no-diagonal")
     ] = False,
+    exclude: Annotated[
+        str | None, option(PRODUCT, "Leave out the cells that it lists.", metavar="PATH")
+    ] = None,
+    only: Annotated[
+        str | None, option(PRODUCT, "Compute only the cells that it lists.", metavar="PATH")
+    ] = None,
+    mask_columns: Annotated[
+        str | None, option(PRODUCT, "The columns of those cells.", metavar="ROW,COL")
+    ] = None,
     threshold: Annotated[
         float | None, option(PRODUCT, "Keep entries of at least X.", metavar="X")
     ] = None,
@@ -162,7 +176,10 @@ def matmul(
         )
         pruning = Pruning(no_diagonal, threshold, top)
         options = ProductOptions(strategy.value, _value(dtype), normalize, pruning, _value(align))
-        command = MatmulCommand(*sides, files, options, _value(to), keep_zeros)
+        if mask_columns and (len(names(mask_columns)) != 2 or not (exclude or only)):
+            raise InputError("--mask-columns takes ROW,COL, and goes with --exclude or --only.")
+        masks = (_mask(path, names(mask_columns), files.read, bases[0]) for path in (exclude, only))
+        command = MatmulCommand(*sides, files, options, _value(to), keep_zeros, *masks)
         with session(common, "matmul") as (spark, terminal):
             summary = (explain_matmul if explain else run_matmul)(spark, command, terminal)
         if explain:
@@ -203,6 +220,16 @@ def _side(
         side=side,
     )
     return OperandArgument(arguments[side], options, arguments[f"transpose_{side}"])
+
+
+def _mask(
+    path: str | None, columns: tuple[str, ...], read: "ReadOptions", base: int | None
+) -> "OperandArgument | None":
+    from mapmath.io.matrix.operand import OperandOptions
+    from mapmath.pipelines.matmul import OperandArgument
+
+    options = OperandOptions(read, columns=columns, base=base, duplicates="sum", side="mask")
+    return None if path is None else OperandArgument(path, options)
 
 
 def _value(choice: Enum | None) -> str | None:

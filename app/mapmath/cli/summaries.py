@@ -7,7 +7,6 @@ from typing import Any
 
 from mapmath.cli.terminal import printable
 from mapmath.errors import counted
-from mapmath.limits import in_bytes
 
 _CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
 
@@ -99,35 +98,15 @@ def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
 
 
 def plan(summary: Summary) -> list[str]:
-    it = summary["plan"]
-    how = {
-        "cells": "cells",
-        "broadcast": f"broadcast the {it['broadcast']} operand",
-        "grid": "grid {} × {} × {} (rows × columns × inner)".format(*it["grid"]),
-    }[it["strategy"]]
-    facts = {
-        side: "{:,} × {:,}, {:,} entries, {}".format(
-            *it[side]["shape"], it[side]["entries"], in_bytes(it[side]["bytes"])
-        )
-        for side in ("left", "right")
-    }
-    facts |= {
-        "result": "{:,} × {:,}, {}, about {:,} entries, as {}".format(
-            *summary["shape"], summary["dtype"], it["estimated_entries"], summary["format"]
-        ),
-        "strategy": how,
-        "tasks": f"{it['tasks']:,}"
-        + (f", then {it['reduce_tasks']:,} to reduce" if it["reduce_tasks"] else ""),
-        "shuffled": in_bytes(it["shuffle_bytes"]),
-        "peak task memory": f"{in_bytes(it['peak_task_bytes'])} of {in_bytes(it['task_memory'])}",
-    }
-    return [f"{name:<17} {fact}" for name, fact in facts.items()]
+    from mapmath.matmul.explain import plan_lines
+
+    return plan_lines(summary["plan"], summary["format"])
 
 
 def matmul(summary: Summary, output: str, verbose: bool) -> list[str]:
     it = summary["plan"]
     shapes = "{:,} × {:,} times {:,} × {:,} is {:,} × {:,}".format(
-        *it["left"]["shape"], *it["right"]["shape"], *summary["shape"]
+        *it["left"]["shape"], *it["right"]["shape"], *it["shape"]
     )
     nonzeros = counted(summary["nonzeros"], "non-zero")
     lines = [f"{shapes}: {nonzeros}, {summary['dtype']}, by {it['strategy']}."]

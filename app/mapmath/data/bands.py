@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.keys import factorize, union_keys
+from mapmath.data.keys import NO_KEYS, factorize, union_keys
 from mapmath.data.tile import Tile
 
 Bounds = np.ndarray  # the first key of each band but the first
@@ -70,8 +70,8 @@ def merge(tiles: Sequence[Tile], overlapping: bool = False) -> Tile:
 
     Unless they are meant to be `overlapping`, such a cell is noted as `repeated`.
     """
-    if len(tiles) == 1:
-        return tiles[0]
+    if len(tiles) <= 1:
+        return tiles[0] if tiles else Tile(NO_KEYS, NO_KEYS, sp.csr_array((0, 0), dtype=np.int64))
     if stacked := _stacked(tiles):
         return stacked
     if all(tile.is_dense for tile in tiles) and (stacked := _stacked([it.T for it in tiles])):

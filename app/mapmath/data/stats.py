@@ -73,6 +73,11 @@ class AxisStats:
         estimate = round((_LEAST_HASHES - 1) * 2.0**64 / float(self.least_hashes[-1]))
         return estimate if self.is_text else min(estimate, self.high - self.low + 1)
 
+    @property
+    def has_every_key(self) -> bool:
+        """Whether `keys` are all there are: they are far too few to have been thinned."""
+        return self.distinct < 1.5 * _FINE_BANDS
+
     def bounds(self, bands: int) -> Bounds:
         """Keys that cut the axis into at most that many bands, of about equal entries."""
         return self.keys[even_cuts(self.counts, bands)]

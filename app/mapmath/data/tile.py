@@ -129,6 +129,12 @@ class Tile:
         parts = data, self.values.indices, self.values.indptr
         return replace(self, values=sp.csr_array(parts, shape=self.values.shape))
 
+    def with_cols(self, keys: np.ndarray) -> Tile:
+        """The tile with those distinct keys, in any order, in the place of its columns'."""
+        order = np.argsort(keys, kind="stable")
+        in_order = (np.diff(order) > 0).all()
+        return Tile(self.rows, keys[order], self.values if in_order else self.values[:, order])
+
     def with_text_keys(self, rows: bool, cols: bool) -> Tile:
         """The tile with the keys of those axes as strings, and so in the order of strings."""
         (row_keys, row_at), (col_keys, col_at) = (

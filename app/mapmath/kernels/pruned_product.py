@@ -49,8 +49,12 @@ class PrunedProduct:
     def prepare(self, right: Tile) -> Searched:
         return Searched(right, self.pruning, self.normalize)
 
-    def multiply(self, left: Tile, right: Searched) -> Iterator[PartialProduct]:
+    def multiply(
+        self, left: Tile, right: Searched, mask: Tile | None = None
+    ) -> Iterator[PartialProduct]:
+        """The cells of `mask` are left out."""
         if self.transposed:
-            strips = self.prepare(left.T).searcher.search(right.tile.T, self.strip_bytes)
+            searcher = self.prepare(left.T).searcher
+            strips = searcher.search(right.tile.T, self.strip_bytes, mask and mask.T)
             return ([strip.T] for strip in strips)
-        return ([strip] for strip in right.searcher.search(left, self.strip_bytes))
+        return ([strip] for strip in right.searcher.search(left, self.strip_bytes, mask))

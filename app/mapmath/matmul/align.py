@@ -9,8 +9,10 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from mapmath.data.axis import Axis
 from mapmath.data.keys import factorize, in_one_spelling
-from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.matrix import TiledMatrix
+from mapmath.data.ordered import labelled_by_keys
 from mapmath.data.stats import AxisStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
@@ -20,9 +22,18 @@ _INDEX_BASE = f"{option('--index-base 0')} or {option('--index-base 1')}"
 
 def align(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
     """The operands with inner keys that match, and RIGHT's columns in LEFT's numbering."""
+    by_name = "name" in (left.cols.kind, right.rows.kind)
+    left, right = meet_inner(left, right)
+    return left, right if by_name else right.shifted(0, _column_shift(left, right))
+
+
+def meet_inner(
+    left: TiledMatrix, right: TiledMatrix, respell: bool = True
+) -> tuple[TiledMatrix, TiledMatrix]:
+    """The operands with inner keys that match. Keys that are summed over may be respelt."""
     kinds = left.cols.kind, right.rows.kind
     if "name" in kinds:
-        return _with_same_key_type(left, right)
+        return _with_same_key_type(left, right, respell)
     _check_sizes(left, right)
     left, right = (
         left.with_base(_base_against(left, left.cols, right, right.rows, "LEFT")),
@@ -33,7 +44,14 @@ def align(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatr
         _check_keys_count(left.cols, left.stats.cols.low, "LEFT")
         _check_keys_count(right.rows, right.stats.rows.low, "RIGHT")
     _check_reach(left, right, shift)
-    return left, right.shifted(shift, _column_shift(left, right))
+    return left, right.shifted(shift, 0)
+
+
+def inner_as_positions(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
+    """Along the inner axis a header's keys become labels again, which may also meet by position."""
+    if left.cols.order == right.rows.order:
+        return left, right
+    return labelled_by_keys(left), labelled_by_keys(right.T).T if right.rows.order else right
 
 
 def _base_against(
@@ -105,7 +123,9 @@ def _column_shift(left: TiledMatrix, right: TiledMatrix) -> int:
     return anchor.first - right.cols.first
 
 
-def _with_same_key_type(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
+def _with_same_key_type(
+    left: TiledMatrix, right: TiledMatrix, respell: bool
+) -> tuple[TiledMatrix, TiledMatrix]:
     """The key 7 in a column of numbers is the key "7" in a column of text."""
     for side, other in ("LEFT", right.rows), ("RIGHT", left.cols):
         if other.kind == "position":
@@ -114,13 +134,17 @@ def _with_same_key_type(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMat
                 f"{side}'s inner keys are names or negative, and the other operand has only "
                 f"positions. Give both keys, with {keys}."
             )
-    if right.stats.rows.is_text and not left.stats.cols.is_text:
+    if right.stats.rows.is_text and not left.stats.cols.is_text and left.stats.cols.low is not None:
         tiles = left.tiles.map(lambda tile: tile.with_text_keys(rows=False, cols=True))
         left = replace(left, tiles=tiles, known=None)
     elif left.stats.cols.is_text and not right.stats.rows.is_text:
         tiles = right.tiles.map(lambda tile: tile.with_text_keys(rows=True, cols=False))
         right = replace(right, tiles=tiles, known=None)
-    elif left.stats.cols.is_text and _are_spelt_differently(left.stats.cols, right.stats.rows):
+    elif (
+        respell
+        and left.stats.cols.is_text
+        and _are_spelt_differently(left.stats.cols, right.stats.rows)
+    ):
         left, right = _respelt(left.T).T, _respelt(right)
     return left, right
 

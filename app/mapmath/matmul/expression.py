@@ -1,86 +1,95 @@
-"""Products and transposes as a tree, which both front ends build and then evaluate in a job."""
+"""Expressions on matrices as a tree, which both front ends build and then evaluate in a job.
+
+A node's `outline` is a matrix with its axes and type but no entries. Shapes are checked on it.
+"""
 
 from __future__ import annotations
 
+import operator
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from mapmath.data.matrix import TiledMatrix
-from mapmath.data.stats import MatrixStats
-from mapmath.matmul.align import align
+from mapmath.matmul.algebra import Operation
+from mapmath.matmul.align import align, inner_as_positions
+from mapmath.matmul.conform import conform, united
 from mapmath.matmul.labels import may_meet_by_name
-from mapmath.matmul.product import Product, ProductOptions
-from mapmath.spark.job import Job
+from mapmath.matmul.product import ProductOptions
 
-# A node's `outline` is a matrix with its axes and type but no entries. Shapes are checked on it.
+OPERANDS = "The matrices"
 
 
 class Leaf:
+    children: tuple[Node, ...] = ()
+
     def __init__(self, matrix: TiledMatrix) -> None:
-        self.matrix = matrix
-        self.outline = replace(
-            matrix, tiles=matrix.tiles.context.emptyRDD(), known=MatrixStats.empty()
-        )
+        self.matrix, self.outline = matrix, matrix.outline
 
 
 class Transposed:
     def __init__(self, inner: Node) -> None:
-        self.inner = inner
-        self.outline: TiledMatrix = inner.outline.T
+        self.inner, self.children = inner, (inner,)
+        self.outline: TiledMatrix = inner.outline.T.outline
 
 
 class Times:
-    def __init__(self, left: Node, right: Node, options: ProductOptions) -> None:
+    def __init__(
+        self,
+        left: Node,
+        right: Node,
+        options: ProductOptions,
+        exclude: Node | None = None,
+        only: Node | None = None,
+    ) -> None:
         self.left, self.right, self.options = left, right, options
-        a, b = left.outline, right.outline
+        self.exclude, self.only = exclude, only
+        self.children: tuple[Node, ...] = (*filter(None, (left, right, exclude, only)),)
+        a, b = (it.outline for it in inner_as_positions(left.outline, right.outline))
         if options.align == "positions" or not may_meet_by_name(a.cols, b.rows):
             a, b = align(a, b)  # labels are compared only when the product runs
         whole = a.integer and b.integer and not options.normalize
         integer = options.dtype == "int64" if options.dtype else whole
-        full = a.full and b.full and not options.pruning
-        self.outline: TiledMatrix = TiledMatrix(
-            left.outline.tiles, a.rows, b.cols, integer, full, known=MatrixStats.empty()
-        )
-
-
-Node: TypeAlias = Leaf | Transposed | Times
-
-
-class Evaluated(NamedTuple):
-    matrix: TiledMatrix  # its tiles are lazy, and can be computed while the job lasts
-    product: Product | None  # the last step, if that is a product
+        full = a.full and b.full and not (options.pruning or exclude or only)
+        self.outline: TiledMatrix = replace(a, cols=b.cols, integer=integer, full=full)
 
     @property
-    def entries(self) -> int:
-        """How many cells the matrix lists; for a product, an estimate."""
-        return self.product.entries if self.product else self.matrix.stats.entries
+    def is_plain(self) -> bool:
+        """Whether it may be regrouped with the products around it."""
+        return self.options == ProductOptions() and len(self.children) == 2
 
 
-class Evaluation:
-    def __init__(self, job: Job, lasting: bool = False) -> None:
-        """`lasting` tiles outlive the job, so they cannot rest on a broadcast variable."""
-        self._job, self._lasting = job, lasting
-        self._operands: dict[Node, TiledMatrix] = {}
+class Cellwise:
+    """Where the two list different keys, building this takes a job to count them."""
 
-    def plan(self, node: Times) -> Product:
-        """Compute the node's operands, and plan their product."""
-        options = replace(node.options, strategy="grid") if self._lasting else node.options
-        left, right = self._operand(node.left), self._operand(node.right)
-        pairs = (node.left, node.right), (node.right, node.left)
-        symmetric = any(isinstance(a, Transposed) and a.inner is b for a, b in pairs)
-        return Product(self._job, left, right, options, symmetric)
+    def __init__(self, operation: Operation, left: Node, right: Node) -> None:
+        self.operation, self.left, self.right = operation, left, right
+        self.children: tuple[Node, ...] = left, right
+        a, b = conform(None, left.outline, right.outline, OPERANDS)
+        result = replace(a, rows=united(a.rows, b.rows), cols=united(a.cols, b.cols))
+        covers = [it.full and it.counted_shape == result.counted_shape for it in (a, b)]
+        full = all(covers) if operation is operator.mul else any(covers)
+        self.outline: TiledMatrix = replace(result, integer=a.integer and b.integer, full=full)
 
-    def evaluate(self, node: Node) -> Evaluated:
-        """The node's value. Products below it run now, and the last one when its tiles are used."""
-        if isinstance(node, Leaf):
-            return Evaluated(node.matrix, None)
-        if isinstance(node, Transposed):
-            return Evaluated(self._operand(node.inner).T, None)
-        product = self.plan(node)
-        return Evaluated(product.run(), product)
 
-    def _operand(self, node: Node) -> TiledMatrix:
-        """The node's value with its statistics. A product is cached, and so computed once."""
-        if node not in self._operands:
-            self._operands[node] = self.evaluate(node).matrix.cached(self._job)
-        return self._operands[node]
+class Mapped:
+    """A change that needs no shuffle."""
+
+    def __init__(self, inner: Node, change: Callable[[TiledMatrix], TiledMatrix]) -> None:
+        self.inner, self.change, self.children = inner, change, (inner,)
+        self.outline: TiledMatrix = change(inner.outline).outline
+
+
+Node: TypeAlias = Leaf | Transposed | Times | Cellwise | Mapped
+
+
+def squared(node: Node) -> Node:
+    """The matrix with the keys of both its axes on each, as a graph's edge list needs."""
+    rows, cols = node.outline.rows, node.outline.cols
+    if "position" in (rows.kind, cols.kind) or (rows.names is cols.names and rows == cols):
+        return node
+    if rows.extent == "stated" or rows.text != cols.text or rows.order or cols.order:
+        return node
+    axis = united(rows, cols)
+    full = node.outline.full and node.outline.counted_shape == (axis.counted, axis.counted)
+    return Mapped(node, lambda it: replace(it, rows=axis, cols=axis, full=full))

@@ -10,7 +10,8 @@ import itertools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
-from mapmath.data.matrix import Axis, Labels, Rank, TiledMatrix
+from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
 from mapmath.spark.job import Job
@@ -94,10 +95,13 @@ def _pairs(left: Axis, right: Axis) -> list[_Pair]:
     for own, other in (left, right), (right, left):
         # A list's indices may be positions, so they meet only what is surely meant as an id.
         ids = (
-            it for it in own.labels if it.rank in (Rank.ID, Rank.INDEX) or it.column == other.column
+            it
+            for it in own.labels
+            if it.rank in (Rank.ID, Rank.INDEX) or it.column == (other.column or "").casefold()
         )
         usable = ids if other.kind == "index" else own.labels
-        sides.append([None] if own.kind != "position" else [*usable])
+        keys: list[Labels | None] = [it for it in own.labels if it.are_keys] or [None]
+        sides.append([*usable] if own.kind == "position" else keys)
     pairs = [_Pair(*pair) for pair in itertools.product(*sides) if any(pair)]
     return sorted(pairs, key=lambda pair: pair.rank)
 
@@ -110,11 +114,17 @@ def meet_by_name(
     job: Job, left: TiledMatrix, right: TiledMatrix, how: str | None
 ) -> tuple[TiledMatrix, TiledMatrix, str | None]:
     """The operands, renumbered where their labels call for it, and a note on how they meet."""
+    keyed = next((it for it in left.cols.labels + right.rows.labels if it.are_keys), None)
+    if how == "positions" and keyed:
+        raise InputError(
+            f"The rows are keyed by {keyed.title}, and so have no positions. Leave out "
+            f"{option('--align')}, or ignore that column in place of naming it as the key."
+        )
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
     for pair in pairs:
         if pair.rank <= Rank.COUNTER:
             _require_names(pair)
-    pairs = [pair for pair in pairs if all(it.load for it in pair if it)]
+    pairs = [pair for pair in pairs if all(it.are_at_hand for it in pair if it)]
     matches = [_compare(job, left, right, pair) for pair in pairs]
     if match := _choose(matches, how):
         if all(match.pair) and match.overlap.same_order:
@@ -161,7 +171,7 @@ def _choose(matches: list[_Match], how: str | None) -> _Match | None:
 
 def _require_names(pair: _Pair) -> None:
     for side, labels in zip(("LEFT", "RIGHT"), pair, strict=True):
-        if labels and labels.load is None:
+        if labels and not labels.are_at_hand:
             raise InputError(
                 f"{side} is a result that goes by position along {labels.title}, and does not "
                 f"hold those names. Compute it from cells with keys, or pass {_BY_POSITION}."
@@ -174,7 +184,12 @@ def _compare(job: Job, left: TiledMatrix, right: TiledMatrix, pair: _Pair) -> _M
     joined = job.persist(join(job, *sides, count))
     overlap = joined.map(lambda it: it.overlap).fold(Overlap(), Overlap.__add__)
     ours, theirs = (pair.ours or left.cols).column, (pair.theirs or right.rows).column
-    return _Match(pair, joined, overlap, one_column=bool(ours) and ours == theirs)
+    return _Match(
+        pair,
+        joined,
+        overlap,
+        one_column=bool(ours) and str(ours).casefold() == str(theirs).casefold(),
+    )
 
 
 def _question(match: _Match) -> InputError:

@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mapmath.data.axis import Axis, Labels
 from mapmath.data.bands import cut, merge
 from mapmath.data.keys import (
     NO_KEYS,
@@ -21,7 +22,7 @@ from mapmath.data.keys import (
     locate,
     splitmix64,
 )
-from mapmath.data.matrix import Axis, Labels, TiledMatrix, band_count, distinct_keys
+from mapmath.data.matrix import TiledMatrix, band_count, distinct_keys
 from mapmath.data.tile import Tile
 from mapmath.spark.job import Job
 from mapmath.spark.shuffle import shuffle
@@ -70,7 +71,8 @@ def named_rows(job: Job, matrix: TiledMatrix, labels: Labels | None) -> RDD[Name
         first = matrix.rows.first
         return labels.load().map(lambda it: (first + it[0] + np.arange(len(it[1])), it[1]))
     bands = band_count(matrix.stats.rows.distinct * _NAME_BYTES, job.resources)
-    keys = distinct_keys(matrix.tiles, "rows", matrix.stats.rows.bounds(bands))
+    keys = distinct_keys(matrix.tiles.map(lambda it: it.rows), matrix.stats.rows.bounds(bands))
+    keys = (labels and matrix.rows.names) or keys  # a table's keys count even without entries
     return keys.map(lambda keys: (keys, pa.array(keys)))
 
 

@@ -7,18 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapmath.data.matrix import Rank, TiledMatrix, repartition_by_range, tile_bytes
+from mapmath.data.axis import Rank
+from mapmath.data.matrix import TiledMatrix, repartition_by_range, tile_bytes
+from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 from mapmath.kernels.integers import Digits
 from mapmath.kernels.pruned_product import PrunedProduct
 from mapmath.kernels.pruning import Pruning, rounding_of_sums
 from mapmath.kernels.tile_product import Kernel, PartialProduct, TileProduct
-from mapmath.matmul.align import align
+from mapmath.matmul.algebra import mask_for
+from mapmath.matmul.align import align, inner_as_positions
 from mapmath.matmul.labels import check_diagonal, keys_meet, may_meet_by_name, meet_by_name
 from mapmath.matmul.normalize import NORMALIZE, with_unit_rows
 from mapmath.matmul.planner.plan import choose_plan
-from mapmath.matmul.planner.problem import Problem
+from mapmath.matmul.planner.problem import OperandSize, Problem
 from mapmath.matmul.strategies import broadcast, cells, grid
 from mapmath.matmul.strategies.reduce import add_up
 from mapmath.spark.job import Job
@@ -60,8 +63,11 @@ class Product:
         right: TiledMatrix,
         options: ProductOptions,
         symmetric: bool = False,
+        exclude: TiledMatrix | None = None,
+        only: TiledMatrix | None = None,
     ) -> None:
-        """`symmetric` says that RIGHT is LEFT's transpose."""
+        """`symmetric` says that RIGHT is LEFT's transpose. The last two are masks."""
+        left, right = (side.measured() for side in inner_as_positions(left, right))
         self._job, self._cosines = job, options.normalize
         self.integer = not options.normalize and _is_integer(left, right, options.dtype)
         # A search normalizes by itself. But meeting by name may drop some of a row's entries.
@@ -74,6 +80,7 @@ class Product:
         if options.pruning.no_diagonal and options.align != "positions":
             check_diagonal(job, left, right)
         self.left, self.right = left, right
+        self._mask = mask = mask_for(job, _result_outline(left, right), exclude, only)
 
         by_value = options.pruning.by_value
         self.pruning = replace(
@@ -83,11 +90,15 @@ class Product:
             cosines=options.normalize,
         )
         digits = _digits(left, right) if self.integer else Digits()
-        self._kernel = TileProduct(self.integer, digits, tile_bytes(job.resources))
-        symmetric = symmetric and left.rows == right.cols  # unless one of them was renumbered
+        self._kernel = TileProduct(
+            self.integer, digits, tile_bytes(job.resources), only is not None
+        )
+        symmetric = symmetric and left.rows == right.cols and not mask  # unless one was renumbered
         self.problem = replace(
             Problem.of(left, right, self.pruning.top, (digits.left, digits.right)),
-            searched=by_value and digits.planes == 1,  # a search is exact only within float64
+            searched=by_value and not only and digits.planes == 1,  # exact only within float64
+            mask=mask and OperandSize.of(mask.matrix),
+            only=only is not None,
             symmetric=symmetric,
             gram=symmetric and right.whole_rows and not options.normalize,
         )
@@ -97,11 +108,12 @@ class Product:
 
     @property
     def shape(self) -> tuple[int, int]:
+        """It counts ids, where integer keys are those."""
         return self.problem.shape
 
     @property
     def full(self) -> bool:
-        return self.left.full and self.right.full and not self.pruning
+        return self.left.full and self.right.full and not (self.pruning or self._mask)
 
     @property
     def entries(self) -> int:
@@ -122,7 +134,11 @@ class Product:
         has_entries = self.left.stats.entries and self.right.stats.entries
         notes = [self._note] if self._note else []
         for name, axis in ("rows", self.left.rows), ("columns", self.right.cols):
-            ids = [it.title for it in axis.labels if it.rank == Rank.ID and it.column]
+            ids = [
+                it.title
+                for it in axis.labels
+                if it.rank == Rank.ID and it.column and not it.are_keys
+            ]
             notes += [f"The result's {name} go by position, not by {title}." for title in ids[:1]]
         if has_entries and not nonzeros and not keys_meet(self._job, self.left, self.right):
             notes.append("No inner key of LEFT matches one of RIGHT.")
@@ -157,15 +173,22 @@ class Product:
         elif normalize:
             left, right = _with_unit_lengths(job, left, right)
         if plan.strategy == "cells":
-            return cells.multiply(job, left, right, self.integer).map(lambda tile: [tile])
+            return cells.multiply(job, left, right, self.integer, self._mask).map(
+                lambda tile: [tile]
+            )
+        mask = self._mask.matrix if self._mask else None
         if plan.strategy == "grid":
-            return grid.multiply(left, right, plan, kernel)
-        return broadcast.multiply(job, left, right, plan, kernel)
+            return grid.multiply(left, right, plan, kernel, mask)
+        return broadcast.multiply(job, left, right, plan, kernel, mask)
 
     def describe(self) -> dict[str, Any]:
         """The plan, as the summary has it."""
-        plan = self.plan
+        plan, sides = self.plan, {"left": self.left, "right": self.right}
+        if self._mask:
+            sides["only" if self._mask.only else "exclude"] = self._mask.matrix
         return {
+            "shape": [*self.shape],
+            "dtype": "int64" if self.integer else "float64",
             "strategy": plan.strategy,
             "broadcast": plan.side,
             "grid": [plan.a, plan.b, plan.c],
@@ -178,13 +201,19 @@ class Product:
             "estimated_entries": self.entries,
             **{
                 name: {
-                    "shape": [*side.shape],
+                    "shape": [*side.counted_shape],
                     "entries": side.stats.entries,
                     "bytes": side.stats.nbytes,
                 }
-                for name, side in (("left", self.left), ("right", self.right))
+                for name, side in sides.items()
             },
         }
+
+
+def _result_outline(left: TiledMatrix, right: TiledMatrix) -> TiledMatrix:
+    """The result's axes, with the statistics of their keys but no tiles."""
+    keys = replace(MatrixStats.empty(), rows=left.stats.rows, cols=right.stats.cols)
+    return replace(left.outline, cols=right.cols, full=left.full and right.full, known=keys)
 
 
 def _with_unit_lengths(

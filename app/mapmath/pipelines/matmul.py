@@ -6,11 +6,13 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from mapmath.data.ordered import keyed_by_header
 from mapmath.io.formats import read_matrix, write_matrix
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.rejected import write_rejected
-from mapmath.matmul.expression import Evaluation, Leaf, Times, Transposed
+from mapmath.matmul.evaluation import Evaluation
+from mapmath.matmul.expression import Leaf, Node, Times, Transposed, squared
 from mapmath.matmul.product import Product, ProductOptions
 from mapmath.pipelines.common import FileJob, Files, file_job
 from mapmath.progress import Progress
@@ -37,11 +39,14 @@ class MatmulCommand:
     options: ProductOptions = field(default_factory=ProductOptions)
     to: str | None = None
     keep_zeros: bool = False
+    exclude: OperandArgument | None = None
+    only: OperandArgument | None = None
 
 
 def run_matmul(spark: SparkSession, command: MatmulCommand, progress: Progress) -> dict[str, Any]:
     """Run the command. Returns the summary that it wrote."""
-    with file_job(spark, command.files, command.left.path, command.right.path) as job:
+    inputs = (it.path for it in (command.left, command.right, command.exclude, command.only) if it)
+    with file_job(spark, command.files, *inputs) as job:
         operands, product, writing = _plan(job, command, progress)
         with progress.phase("multiply", "Multiplying into {:,} × {:,}".format(*product.shape)):
             summary = write_matrix(job, product.run(), writing, job.output)
@@ -63,36 +68,53 @@ def explain_matmul(
     with explained(), FileJob(spark, None) as job:
         ship_package(spark)
         _, product, writing = _plan(job, command, progress)
-        return {
-            "shape": [*product.shape],
-            "dtype": "int64" if product.integer else "float64",
-            "format": writing.format,
-            "plan": product.describe(),
-        }
+        return {"format": writing.format, "plan": product.describe()}
 
 
 def _plan(
     job: FileJob, command: MatmulCommand, progress: Progress
 ) -> tuple[dict[str, Operand], Product, WriteOptions]:
-    def read(side: OperandArgument) -> Operand:
-        with progress.phase("read", f"Reading {side.path}"):
-            return read_matrix(job, job.find(side.path), side.options)
+    operands: dict[str, Operand] = {}
 
-    operands = {"left": read(command.left)}
-    places = {Path.of(job.spark, side.path).real() for side in (command.left, command.right)}
-    if len(places) > 1 or command.left.options != command.right.options:
-        operands["right"] = read(command.right)
+    def read(name: str, side: OperandArgument) -> Operand:
+        with progress.phase("read", f"Reading {side.path}"):
+            operands[name] = read_matrix(job, job.find(side.path), side.options)
+        return operands[name]
+
+    def is_at(side: OperandArgument, other: OperandArgument) -> bool:
+        return Path.of(job.spark, side.path).real() == Path.of(job.spark, other.path).real()
+
+    sides, first = [command.left, command.right], read("left", command.left)
+    is_one = is_at(*sides) and command.left.options == command.right.options
+    both = [first] if is_one else [first, read("right", command.right)]
+    wide = any(it.wide for it in both)
+    stored = [_node(it, keyed=wide) for it in both]
+    if is_one and command.left.transpose == command.right.transpose and not first.matrix.full:
+        stored = [squared(stored[0])]
+    nodes = [Transposed(stored[at]) if sides[at].transpose else stored[at] for at in (0, -1)]
+
+    def mask(name: str, side: OperandArgument | None) -> Node | None:
+        if side is None:
+            return None
+        same = [at for at in (0, 1) if is_at(side, sides[at]) and not side.options.columns]
+        if same:
+            return nodes[min(same, key=lambda at: sides[at].transpose)]
+        return _node(read(name, side), keyed=False)
+
+    masks = mask("exclude", command.exclude), mask("only", command.only)
     with progress.phase("plan", "Planning"):
-        first, leaves = operands["left"], [Leaf(it.matrix) for it in operands.values()]
-        left = Transposed(leaves[0]) if command.left.transpose else leaves[0]
-        right = Transposed(leaves[-1]) if command.right.transpose else leaves[-1]
-        product = Evaluation(job).plan(Times(left, right, command.options))
+        product = Evaluation(job, Times(nodes[0], nodes[1], command.options, *masks)).plan()
         ranked = command.options.pruning.top is not None
-        writing = WriteOptions(
-            command.to or first.format, command.keep_zeros, first.vectors, ranked
-        )
+        writing = WriteOptions(first.format, vectors=first.vectors, ranked=ranked, wide=wide)
+        writing = writing.for_result(command.to, command.keep_zeros, product.full)
         writing.check(product.left.rows, product.right.cols, product.entries)
     return operands, product, writing
+
+
+def _node(operand: Operand, keyed: bool) -> Node:
+    """Beside a table with keys, the names in any header come back too."""
+    leaf = Leaf(keyed_by_header(operand.matrix).measured() if keyed else operand.matrix)
+    return squared(leaf) if operand.edges else leaf
 
 
 def _counters(job: FileJob, operands: dict[str, Operand], product: Product) -> dict[str, Any]:

@@ -22,8 +22,8 @@ def explain(failure: str) -> MapmathError:
     if found := _NO_MODULE.search(failure):
         return SetupError(
             f"An executor's Python has no {found[1]}. Install numpy, scipy and pyarrow on every "
-            "worker, and numba for nearest, dedup, and a product with a top or a threshold. Or "
-            "point spark.pyspark.python at a Python that has them."
+            "worker, and numba for nearest, dedup and a pruned product. Or point "
+            "spark.pyspark.python at a Python that has them."
         )
     if found := _OTHER_PYTHON.search(failure):
         return SetupError(

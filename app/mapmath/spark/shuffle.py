@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, TypeVar
 
 from mapmath.spark import internals
+from mapmath.spark.resources import is_local
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -22,8 +23,28 @@ def shuffle(addressed: RDD[tuple[int, T]], partitions: int) -> RDD[T]:
 
 def materialize(rdd: RDD[T]) -> RDD[T]:
     """Compute the RDD now. Its partitions stay in shuffle files until the result is garbage."""
+    internals.compute_in_jvm(kept := _behind_a_shuffle(rdd))
+    return kept
+
+
+def _behind_a_shuffle(rdd: RDD[T]) -> RDD[T]:
     addressed = rdd.mapPartitionsWithIndex(lambda index, values: ((index, it) for it in values))
-    kept = internals.shuffle_unbuffered(addressed, rdd.getNumPartitions())
+    return internals.shuffle_unbuffered(addressed, rdd.getNumPartitions())
+
+
+def checkpoint(rdd: RDD[T]) -> RDD[T]:
+    """Compute the RDD now, and forget its lineage.
+
+    It is kept in Spark's checkpoint folder if there is one, and else on two executors.
+    """
+    from pyspark import StorageLevel
+
+    # Behind a shuffle, no Python function stays with it, and so no broadcast variable.
+    kept, sc = _behind_a_shuffle(rdd), rdd.context
+    kept.persist(
+        StorageLevel.MEMORY_AND_DISK if is_local(str(sc.master)) else StorageLevel.MEMORY_AND_DISK_2
+    )
+    (kept.checkpoint if sc.getCheckpointDir() else kept.localCheckpoint)()
     internals.compute_in_jvm(kept)
     return kept
 

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mapmath.data.axis import Axis
 from mapmath.data.bands import cut
-from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError
 from mapmath.io.matrix.arrays import to_numpy
 from mapmath.kernels.pruning import Pruning
+from mapmath.matmul.algebra import pattern
 from mapmath.matmul.planner.plan import Plan
 from mapmath.matmul.product import Product, ProductOptions
 from mapmath.spark.failures import explained
@@ -19,7 +21,9 @@ from mapmath.spark.job import Job
 from tiles import densities, pruned, prunings, random_matrix, seeds, sizes, tile_of
 
 
-def multiplied(spark, a, b, options, sparse=(False, False), plan=None, flipped=(False, False)):
+def multiplied(
+    spark, a, b, options, sparse=(False, False), plan=None, flipped=(False, False), masks=()
+):
     def tiled(array, is_sparse, flip):
         array = array.T if flip else array
         pieces = [
@@ -33,7 +37,8 @@ def multiplied(spark, a, b, options, sparse=(False, False), plan=None, flipped=(
 
     left, right = map(tiled, (a, b), sparse, flipped)
     with explained(), Job(spark) as job:
-        product = Product(job, left, right, options)
+        masks = (it if it is None else pattern(tiled(it, True, False), False) for it in masks)
+        product = Product(job, left, right, options, False, *masks)
         product.plan = plan or product.plan
         return to_numpy(product.run())
 
@@ -58,9 +63,15 @@ def test_strategies_agree_with_numpy(spark, how, seed, shape, density, integer, 
         )
         plan = replace(plan, reducers=2 * bool(pruning.top and how == "left"))
     options = ProductOptions("cells" if how == "cells" else "auto", pruning=pruning)
-    ours = multiplied(spark, a, b, options, [d < 1 for d in density], plan, rng.random(2) < 0.5)
+    exclude, only = (
+        (rng.random((a @ b).shape) < share).astype(int) if rng.random() < 0.4 else None
+        for share in (0.3, 0.6)
+    )
+    sparse, flipped = [d < 1 for d in density], rng.random(2) < 0.5
+    ours = multiplied(spark, a, b, options, sparse, plan, flipped, (exclude, only))
+    masked = a @ b * (1 if only is None else only) * (1 if exclude is None else 1 - exclude)
     assert ours.dtype == (a @ b).dtype
-    np.testing.assert_array_equal(ours, pruned(a @ b, pruning))
+    np.testing.assert_array_equal(ours, pruned(masked, pruning))
 
 
 SPLIT_INNER = Plan("grid", 1, 1, 4, reducers=1)

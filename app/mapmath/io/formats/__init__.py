@@ -52,7 +52,7 @@ def read_matrix(job: Job, source: Input, options: OperandOptions) -> Operand:
     else:
         operand = read_table(job, open_table(job, source, options.read), options)
     check_whole(source, operand.matrix, options)
-    if source.summary and not (options.columns or options.chooses_rows):
+    if source.summary and not (options.columns or options.chooses_rows or operand.wide):
         operand = replace(operand, matrix=with_stored_labels(job, operand.matrix, source.summary))
     if options.shape and tuple(options.shape) != operand.matrix.shape:
         has, says = ("{} × {}".format(*shape) for shape in (operand.matrix.shape, options.shape))

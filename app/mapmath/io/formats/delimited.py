@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from mapmath.data.matrix import TiledMatrix
+from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io import parts
 from mapmath.io.formats.base import Format, Preview
@@ -110,7 +112,13 @@ def _own_result(job: Job, preview: Preview) -> DelimitedTable:
     summary = preview.source.summary
     options = replace(preview.options, decimal=".", encoding="utf-8", skip=None, quotes="csv")
     value = Column("value", "integer" if summary["dtype"] == "int64" else "float")
-    if summary["format"] == "rows":
+    if summary.get("wide"):
+        header = preview.head.lines[0]
+        columns = [value._replace(name=name) for name in Syntax("\t").fields([header])[0]]
+        columns[0] = columns[0]._replace(kind="text") if summary["wide"]["keys"] else columns[0]
+        dialect = Dialect(Syntax("\t", padded=False), len(columns), header=header, comments="none")
+        sniffed = Sniffed(dialect, columns, named=True, top=1)
+    elif summary["format"] == "rows":
         columns = [value._replace(name=str(i + 1)) for i in range(summary["shape"][1])]
         sniffed = Sniffed(Dialect(Syntax("\t"), len(columns)), columns)
     else:
@@ -128,7 +136,17 @@ def write_cells(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Ou
 
 
 def write_rows(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:
-    _write(job, counted_tiles(job, matrix).flatMap(encode.row_lines), output)
+    tiles, layout = counted_tiles(job, matrix), options.layout
+    if layout is None:
+        _write(job, tiles.flatMap(encode.row_lines), output)
+        return
+
+    def with_header(partition: Iterable[Tile]) -> Iterator[bytes]:
+        for number, tile in enumerate(partition):
+            yield from [] if number else [encode.header_line(layout)]
+            yield from encode.wide_lines(tile, layout)
+
+    _write(job, tiles.mapPartitions(with_header), output)
 
 
 def _write(job: Job, texts: RDD[bytes], output: Output) -> None:

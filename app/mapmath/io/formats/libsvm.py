@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapmath.data.matrix import Axis
+from mapmath.data.axis import Axis
 from mapmath.errors import InputError
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.matrix.operand import Operand, OperandOptions

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.axis import Axis
+from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io import parts

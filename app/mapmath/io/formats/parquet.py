@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from mapmath.data.matrix import TiledMatrix, band_count, repartition_by_range, tile_bytes
+from mapmath.data.matrix import TiledMatrix, tile_bytes, with_whole_rows
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io import parts
@@ -18,6 +17,7 @@ from mapmath.io.formats import parquet_types as types
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.listing import Input, InputFile
 from mapmath.io.matrix import encode
+from mapmath.io.matrix.wide import WideLayout
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
 from mapmath.io.table.chunks import reading_session
@@ -129,12 +129,12 @@ def _with_range_index(part: Part, schema: pa.Schema) -> Part:
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:
-    as_vectors = options.vectors and matrix.full and matrix.cols.names is None
+    if options.layout:
+        _write_wide(job, matrix, options.layout, output)
+        return
+    as_vectors = options.vectors and matrix.full and matrix.cols.kind != "name"
     as_vectors &= options.keep_zeros or matrix.cols.extent is not None
-    if as_vectors and not matrix.whole_rows:
-        matrix = matrix.cached(job)
-        bounds = matrix.stats.rows.bounds(band_count(matrix.stats.nbytes, job.resources))
-        matrix = replace(matrix, tiles=repartition_by_range(matrix.tiles, bounds))
+    matrix = with_whole_rows(job, matrix) if as_vectors else matrix
     row, col, value = encode.arrow_types(matrix)
     rest = {"values": pa.list_(value)} if as_vectors else {"col": col, "value": value}
     schema, zeros = pa.schema({"row": row, **rest}), matrix.lists_zeros
@@ -147,6 +147,20 @@ def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) 
             else encode.runs_of_cells(tile, cells, zeros)
         )
         return (pa.record_batch([*map(pa.array, run)], schema.names).cast(schema) for run in runs)
+
+    write_batches(job, counted_tiles(job, matrix).flatMap(batches), schema, output)
+
+
+def _write_wide(job: Job, matrix: TiledMatrix, layout: WideLayout, output: Output) -> None:
+    row, _, value = encode.arrow_types(matrix)
+    has_keys, cells = layout.rows is not None, tile_bytes(job.resources) // 16
+    schema = pa.schema(
+        zip(layout.header, [row] * has_keys + [value] * len(layout.cols), strict=True)
+    )
+
+    def batches(tile: Tile) -> Iterator[pa.RecordBatch]:
+        for keys, values in layout.strips(tile, cells):
+            yield pa.record_batch([keys] * has_keys + [*values.T], schema.names).cast(schema)
 
     write_batches(job, counted_tiles(job, matrix).flatMap(batches), schema, output)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,9 +14,9 @@ import scipy.sparse as sp
 from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile, widened
-from mapmath.errors import InputError, listing, option, quoted
+from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.layouts import CellLayout
-from mapmath.io.matrix.numbering import DeclaredShape, number_axes
+from mapmath.io.matrix.numbering import DeclaredShape, number_axes, with_ids
 from mapmath.io.matrix.operand import Operand, OperandOptions, Pieces, merge_duplicates, scan_pieces
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
@@ -23,6 +24,11 @@ from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
 from mapmath.io.values.strings import mask
 from mapmath.spark.job import Job
+
+_ENDS = re.compile(
+    r"(?i)((src|source|from|origin|follower|citing|parent).*|u)\n"
+    r"((dst|dest|target|to|followe[ed]|cited|child).*|v)|(?P<stem>.*[a-z_])[1a]\n(?P=stem)[2b]"
+)
 
 
 @dataclass(frozen=True)
@@ -70,18 +76,18 @@ class _Cells:
         found = np.ones(len(rows), bool)
         for axis in range(len(self.layout.keys)):
             found &= mask(pc.equal(rows.values[axis].cast(pa.string()), str(cell[axis])))
-        remedy = f"Pass {option('--duplicates sum')} to add them up"
+        remedy = f"Pass {self.options.duplicates_remedy} to add them up"
         rows.reject(found, lambda _: f"the cell {cell} is listed more than once. {remedy}", True)
 
     def tile(self, rows: Rows) -> Tile:
         values, layout = rows.values, self.layout
         if layout.vector:
-            return _from_vectors(values[0], values[1])
+            return from_vectors(values[0], values[1])
         data = np.ones(len(rows), np.int64) if layout.value is None else values[2][:, 0]
         return Tile.from_cells(values[0], values[1], widened(data))
 
 
-def _from_vectors(keys: pa.Array, vectors: Any) -> Tile:
+def from_vectors(keys: pa.Array, vectors: Any) -> Tile:
     (rows, codes), cols = factorize(keys), np.arange(vectors.shape[1])
     if len(rows) == len(codes) and not sp.issparse(vectors):
         in_order = (np.diff(codes) > 0).all()
@@ -113,7 +119,9 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     axes = [*number_axes(tiles, stats, declared, layout.keyed, layout.vector)]
     for axis, column in enumerate(layout.keys):
         if table.named:
-            axes[axis] = replace(axes[axis], column=table.names[column].casefold())
+            axes[axis] = replace(axes[axis], column=table.names[column])
+        side = ("rows", "cols")[axis]
+        axes[axis] = with_ids(axes[axis], tiles, side, getattr(stats, side))
         stored_text = bool(declared.stored) and declared.stored[axis].text
         if stored_text or (isinstance(table, FrameTable) and table.is_string(column)):
             axes[axis] = replace(axes[axis], text=True)
@@ -129,7 +137,24 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     if layout.vector and cols.first:  # a vector's positions count as its row numbers do
         matrix = replace(matrix, cols=replace(cols, base=0)).shifted(0, cols.first).measured()
     name = "parquet" if isinstance(table, FrameTable) else "cells"
-    return Operand(matrix, name, pieces.records(layout.vector or 1), bool(layout.vector), pieces)
+    records, edges = (
+        pieces.records(layout.vector or 1),
+        not declared.stored and _is_edge_list(matrix),
+    )
+    return Operand(matrix, name, records, bool(layout.vector), pieces, edges=edges)
+
+
+def _is_edge_list(matrix: TiledMatrix) -> bool:
+    """Whether the names of its two columns, or the strings in them, show the ends of edges."""
+    if _ENDS.fullmatch(f"{matrix.rows.column}\n{matrix.cols.column}"):
+        return True
+    rows, cols = matrix.stats.rows, matrix.stats.cols
+    shared = len(np.intersect1d(rows.least_hashes, cols.least_hashes))
+    return (
+        rows.is_text
+        and cols.is_text
+        and 2 * shared >= min(len(rows.least_hashes), len(cols.least_hashes))
+    )
 
 
 def _check_found(table: Table, options: OperandOptions, pieces: Pieces) -> None:

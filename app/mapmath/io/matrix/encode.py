@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import array
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,20 +9,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 
-from mapmath.data.keys import as_text, is_text
+from mapmath.data.keys import is_text
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
 from mapmath.errors import TaskInputError, option, quoted
+from mapmath.io.matrix.wide import WideLayout
+from mapmath.io.table.columnar import frame_of
 from mapmath.io.text.syntax import Syntax
 from mapmath.io.values import numbers
 from mapmath.io.values.strings import finds, joined
+from mapmath.io.values.vectors import PARTS
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _CELLS_A_RECORD = 1 << 16
-_ARROW = {"string": pa.string(), "long": pa.int64(), "double": pa.float64()}
+_ARROW = {"string": pa.string(), "long": pa.int64(), "double": pa.float64(), "int": pa.int32()}
 
 
 def runs_of_cells(
@@ -86,21 +89,72 @@ def arrow_types(matrix: TiledMatrix) -> list[pa.DataType]:
     return [_ARROW[name] for name in _types(matrix)]
 
 
-def _packed(values: np.ndarray, type: str) -> Any:
-    """Spark's unpickler takes an array.array in one piece, and a list item by item."""
-    if type == "string":
-        return as_text(values).tolist()
-    code = "l" if type == "long" else "d"
-    return array.array(code, values.astype(code, copy=False).tobytes())
+def wide_lines(tile: Tile, layout: WideLayout) -> Iterator[bytes]:
+    for keys, values in layout.strips(tile, _CELLS_A_RECORD):
+        lines = pc.binary_join(_as_lists(numbers.to_text(values.ravel()), len(layout.cols)), "\t")
+        if layout.rows is not None:
+            lines = pc.binary_join_element_wise(_key_text(keys), lines, "\t")
+        yield joined(lines).to_pybytes()
 
 
-def to_frame(spark: SparkSession, matrix: TiledMatrix) -> DataFrame:
-    """`row`, `col` and `value`."""
-    from pyspark.sql import functions as F
+def header_line(layout: WideLayout) -> bytes:
+    return joined(_key_text(np.array(layout.header, object)), "\t").to_pybytes()
 
-    zeros, types = matrix.lists_zeros, _types(matrix)
-    runs = matrix.tiles.flatMap(lambda tile: runs_of_cells(tile, _CELLS_A_RECORD, zeros))
-    schema = "row array<{}>, col array<{}>, value array<{}>".format(*types)
-    records = runs.map(lambda run: (*map(_packed, run, types),))
-    packed = spark.createDataFrame(records, schema, verifySchema=False)
-    return packed.select(F.inline(F.arrays_zip("row", "col", "value")))
+
+def to_frame(spark: SparkSession, matrix: TiledMatrix, names: list[str]) -> DataFrame:
+    """A row for each cell: its keys, its value and, under a fourth name, its place in its row."""
+    zeros, types = matrix.lists_zeros, [*_types(matrix), "int"][: len(names)]
+    schema = pa.schema([(f"c{at}", _ARROW[name]) for at, name in enumerate(types)])
+
+    def tables(tile: Tile) -> Iterator[pa.Table]:
+        for run in runs_of_cells(tile, _CELLS_A_RECORD, zeros):
+            places = (
+                [np.arange(len(run[0])) - run[0].searchsorted(run[0]) + 1] if len(types) > 3 else []
+            )
+            yield pa.table([*run, *places], schema.names).cast(schema)
+
+    described = ", ".join(f"c{at} {name}" for at, name in enumerate(types))
+    return frame_of(spark, matrix.tiles.flatMap(tables), described).toDF(*names)
+
+
+def to_vector_frame(spark: SparkSession, matrix: TiledMatrix, names: list[str]) -> DataFrame:
+    """Each row that has entries, as its key and an ML vector. The tiles have whole rows."""
+    from pyspark.ml.linalg import VectorUDT
+    from pyspark.sql.types import LongType, StringType, StructType
+
+    cols, is_dense, key_type = matrix.cols.in_order(), matrix.full, arrow_types(matrix)[0]
+    order = np.argsort(cols, kind="stable")
+
+    def tables(tile: Tile) -> Iterator[pa.Table]:
+        for strip in tile.with_cols(order[cols[order].searchsorted(tile.cols)]).strips(
+            _CELLS_A_RECORD
+        ):
+            values = strip.values if strip.is_dense and is_dense else sp.csr_array(strip.values)
+            yield pa.table(
+                [pa.array(strip.rows).cast(key_type), _as_vectors(values, strip.cols, len(cols))],
+                ["c0", "c1"],
+            )
+
+    schema = (
+        StructType()
+        .add("c0", StringType() if matrix.rows.text else LongType())
+        .add("c1", VectorUDT())
+    )
+    return frame_of(spark, matrix.tiles.flatMap(tables), schema).toDF(*names)
+
+
+def _as_vectors(values: Any, positions: np.ndarray, size: int) -> pa.StructArray:
+    rows = values.shape[0]
+    if is_dense := not sp.issparse(values):
+        indices, data = (
+            pa.nulls(rows, pa.list_(pa.int32())),
+            _as_lists(pa.array(values.ravel().astype(np.float64)), size),
+        )
+    else:
+        values, starts = values.sorted_indices(), values.indptr.astype(np.int32)
+        indices = pa.ListArray.from_arrays(starts, positions[values.indices].astype(np.int32))
+        data = pa.ListArray.from_arrays(starts, values.data.astype(np.float64))
+    sizes = pa.nulls(rows, pa.int32()) if is_dense else np.full(rows, size, np.int32)
+    return pa.StructArray.from_arrays(
+        [np.full(rows, is_dense, np.int8), sizes, indices, data], PARTS
+    )

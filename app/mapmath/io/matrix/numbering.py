@@ -7,12 +7,13 @@ stated size. Any other list has no base, and its indices are never shifted on a 
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mapmath.data.matrix import Axis, distinct_keys
+from mapmath.data.axis import Axis
+from mapmath.data.matrix import distinct_keys
 from mapmath.data.stats import AxisStats, MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
@@ -89,7 +90,7 @@ def number_axes(
     axes = []
     for i, own in enumerate(listed):
         if own.low is not None and not _is_numbered(own):
-            axes.append(_names(tiles, ("rows", "cols")[i], own))
+            axes.append(named_axis(tiles, ("rows", "cols")[i], own))
         elif declared.stored and declared.stored[i].kind != "name":
             axes.append(_within(declared.stored[i], own))
         else:
@@ -104,10 +105,24 @@ def number_axes(
     return axes[0], axes[1]
 
 
-def _names(tiles: RDD[Tile], side: str, stats: AxisStats) -> Axis:
-    bands = 1 + stats.distinct * (100 if stats.is_text else 10) // (32 << 20)
-    names = distinct_keys(tiles, side, stats.bounds(bands))
-    return Axis("name", names.map(len).sum(), text=stats.is_text, names=names)
+def named_axis(tiles: RDD[Tile], side: str, stats: AxisStats) -> Axis:
+    """An axis that lists the distinct keys along `side`, "rows" or "cols"."""
+    if stats.has_every_key:
+        names, count = tiles.context.parallelize([stats.keys], 1), len(stats.keys)
+    else:
+        bands = 1 + stats.distinct * (100 if stats.is_text else 10) // (32 << 20)
+        names = distinct_keys(tiles.map(lambda tile: getattr(tile, side)), stats.bounds(bands))
+        count = names.map(len).sum()
+    return Axis("name", count, text=stats.is_text, names=names)
+
+
+def with_ids(axis: Axis, tiles: RDD[Tile], side: str, stats: AxisStats) -> Axis:
+    """Integer keys are ids, with gaps that mean nothing, unless they are said to be indices."""
+    is_index = axis.extent or (axis.column or "").lower() in ("row", "col")
+    if axis.kind != "key" or is_index or stats.low is None:
+        return axis
+    listed = named_axis(tiles, side, stats)
+    return replace(axis, names=listed.names, count=listed.size)
 
 
 def _within(stored: Axis, stats: AxisStats) -> Axis:

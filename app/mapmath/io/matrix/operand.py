@@ -38,7 +38,7 @@ class OperandOptions:
     columns: tuple[str | int, ...] = ()  # of a cell list
     features: tuple[str | int, ...] = ()  # of dense rows
     ignore: tuple[str | int, ...] = ()
-    key: str | int | None = None  # the column that names dense rows
+    key: str | int | None = None  # the column of a wide table's keys
     shape: tuple[int, int] | None = None
     base: int | None = None
     tag: str | None = None
@@ -67,10 +67,18 @@ class OperandOptions:
 
     @property
     def columns_remedy(self) -> str:
+        if self.side == "mask":
+            return "--mask-columns ROW,COL"
         return option(f"--{self.side}-columns ROW,COL[,VALUE]", "columns=[row, col, value]")
 
     @property
+    def duplicates_remedy(self) -> str:
+        return option("--duplicates sum")
+
+    @property
     def format_remedy(self) -> str:
+        if self.side == "mask":
+            return "a mask of another format"
         both = f"{option('--format cells')} or {option('--format rows')}"
         return both + (f" (--{self.side}-format for this operand alone)" if self.read.side else "")
 
@@ -93,6 +101,8 @@ class Operand:
     vectors: bool = False  # it came as `row` and `values`
     pieces: Pieces | None = None
     features: dict[str, Any] | None = None  # which of a table's columns were used
+    wide: bool = False  # it came as a table with keys
+    edges: bool = False  # its rows and its columns are the same kind of thing
 
 
 class Piece(NamedTuple):

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from mapmath.data.matrix import Axis, Labels, Rank, TiledMatrix
+from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.matrix import TiledMatrix
 from mapmath.data.points import Split
 from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
@@ -33,9 +34,9 @@ _LABEL_COLUMNS = 4  # the most that are tried as the rows' names
 
 
 def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 1) -> Operand:
-    key = [] if options.key is None else [table.find(options.key, options.option("key"))]
-    ignored = [*options.ignore, *(at + 1 for at in key)]
-    features = choose_features(table, FeatureChoice(options.features, ignored, side=options.side))
+    features = choose_features(
+        table, FeatureChoice(options.features, options.ignore, side=options.side)
+    )
     requests = features.requests("float" if options.floats else "number")
     # To skip a bad row would renumber all that follow, so none may be skipped.
     pieces = scan_pieces(
@@ -47,11 +48,9 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     if not report.rows:
         raise InputError(f"{table} is empty: it has no rows of data.")
     tiles = pieces.placed().map(lambda placed: Tile.from_array(placed[1], placed[0] + 1, first_col))
-    rows = replace(
-        Axis.positions(report.rows), labels=_row_labels(job, table, features, report, key)
-    )
+    rows = replace(Axis.positions(report.rows), labels=_row_labels(job, table, features, report))
     cols = replace(
-        Axis.positions(features.dimensions, first_col), labels=_header(job, table, features)
+        Axis.positions(features.dimensions, first_col), labels=header_labels(job, table, features)
     )
     stats = matrix_stats(tiles)
     full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
@@ -61,7 +60,7 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     return Operand(matrix, name, records, pieces=pieces, features=features.to_summary(table))
 
 
-def _header(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
+def header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
     if not table.named or features.vector:
         return ()
     names = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
@@ -69,7 +68,7 @@ def _header(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
 
 
 def _row_labels(
-    job: Job, table: Table, features: Features, report: ReadReport, key: list[int]
+    job: Job, table: Table, features: Features, report: ReadReport
 ) -> tuple[Labels, ...]:
     """The columns that may name the rows. Each is read only if the other operand has names too."""
 
@@ -78,10 +77,8 @@ def _row_labels(
             return _read_names(job, table, at, report.first_row)
 
         title = f"column {quoted(column.name or str(at + 1))} of {table}"
-        return Labels(title, column.name.casefold(), Rank.ID if key else _rank(at, column), load)
+        return Labels(title, column.name.casefold(), _rank(at, column), load)
 
-    if key:
-        return (labels(key[0], table.columns[key[0]]),)
     candidates = [
         labels(at, column)
         for at, column in enumerate(table.columns)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from mapmath.data.matrix import Axis, Labels, Rank, TiledMatrix
+from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.matrix import TiledMatrix
 from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError
@@ -27,7 +28,11 @@ def axis_to_summary(axis: Axis) -> dict[str, Any]:
         "proved": axis.base is not None,
         "firm": axis.extent,
         "text": axis.text,
-        "labels": [_labels_to_summary(it) for it in axis.labels if it.rank <= Rank.INDEX],
+        "labels": [
+            _labels_to_summary(it)
+            for it in axis.labels
+            if it.rank <= Rank.INDEX and not it.are_keys
+        ],
     }
 
 

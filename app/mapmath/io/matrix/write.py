@@ -3,24 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mapmath import limits
-from mapmath.data.matrix import Axis, TiledMatrix
+from mapmath.data.axis import Axis
+from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, LimitError, option
 from mapmath.io.matrix import dense
 from mapmath.io.matrix.arrays import check_fits_driver
 from mapmath.io.matrix.operand import FORMAT_NAMES
 from mapmath.io.matrix.stored import axis_to_summary
+from mapmath.io.matrix.wide import WideLayout
 from mapmath.io.output import Output
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
     from pyspark import RDD
+
+_WIDEST_PARQUET = 4096  # columns; a wider result is written as cells
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,26 @@ class WriteOptions:
     keep_zeros: bool = False
     vectors: bool = False  # Parquet takes a full matrix as `row` and `values`
     ranked: bool = False  # each row's entries are in an order that means something
+    wide: bool = False  # an operand was a table with keys
+    layout: WideLayout | None = None  # for the writer, if it `is_wide`
+
+    def for_result(self, format: str | None, keep_zeros: bool, full: bool) -> WriteOptions:
+        """With what the user asks for. By default, a few cells of a keyed table are a list."""
+        default = "cells" if self.wide and self.format == "rows" and not full else self.format
+        return replace(self, format=format or default, keep_zeros=keep_zeros)
+
+    def is_wide(self, rows: Axis, cols: Axis, full: bool) -> bool:
+        """Whether the result is written as a table with a header."""
+        if self.format == "rows":
+            return "name" in (rows.kind, cols.kind)
+        has_header = cols.order is not None or (cols.kind == "position" and rows.kind == "name")
+        return (
+            self.format == "parquet"
+            and self.wide
+            and full
+            and has_header
+            and cols.size <= _WIDEST_PARQUET
+        )
 
     def check(self, rows: Axis, cols: Axis, entries: int) -> None:
         """Refuse, before any work, what cannot be written."""
@@ -37,10 +61,10 @@ class WriteOptions:
                 f"The format is one of {', '.join(FORMAT_NAMES)}, not {self.format!r}."
             )
         by_position = self.format in ("rows", "mtx", "npy")
-        if by_position and "name" in (rows.kind, cols.kind):
+        if self.format in ("mtx", "npy") and "name" in (rows.kind, cols.kind):
             raise InputError(
-                f"{self.format} cannot hold the result's keys. Pass {_to('cells')} or "
-                f"{_to('parquet')}."
+                f"{self.format} cannot hold the result's keys. Pass {_to('cells')}, "
+                f"{_to('rows')} or {_to('parquet')}."
             )
         for axis in (rows, cols) if by_position or self.keep_zeros else ():
             axis.require_positions()
@@ -67,9 +91,11 @@ def write_with(
     writer: Writer, job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output
 ) -> dict[str, Any]:
     """Write the files, and return what the summary says of them."""
-    if options.format == "rows" or (options.format != "npy" and options.keep_zeros):
+    wide = WideLayout.of(matrix) if options.is_wide(matrix.rows, matrix.cols, matrix.full) else None
+    if wide or options.format == "rows" or (options.format != "npy" and options.keep_zeros):
         matrix = dense.filled(matrix, job.resources)
-    writer(job, matrix, options, output)
+    writer(job, matrix, replace(options, layout=wide), output)
+    output.format_version = 2 if wide else 1
     numbered = [axis for axis in (matrix.rows, matrix.cols) if axis.kind != "name"]
     return {
         "kind": "matmul",
@@ -79,6 +105,7 @@ def write_with(
         "index_base": numbered[0].first if numbered else None,
         "nonzeros": job.counters.totals()["nonzeros"],
         "axes": [axis_to_summary(matrix.rows), axis_to_summary(matrix.cols)],
+        "wide": wide and wide.to_summary(),
     }
 
 

@@ -149,7 +149,11 @@ class Table(ABC):
 
     def has_fractions(self, column: int) -> bool:
         """Whether a number column's first values include one that is not whole."""
-        return bool(self.columns[column].sample) and not self.columns[column].whole
+        return (
+            self.columns[column].kind == "float"
+            and bool(self.columns[column].sample)
+            and not self.columns[column].whole
+        )
 
     def has_text_form(self, column: int) -> bool:
         """Whether a column's values can be requested as text."""

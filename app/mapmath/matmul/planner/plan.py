@@ -103,7 +103,8 @@ def _grids(problem: Problem, resources: Resources) -> Iterator[Plan]:
         )
         if problem.searched and c == 1:
             held = max(held, from_left * left.workspace + from_right * problem.index_growth)
-        moved = b * left.nbytes + a * right.nbytes
+        held += problem.mask_task_bytes(rows[a] * cols[b])
+        moved = b * left.nbytes + a * right.nbytes + c * problem.mask_bytes
         plan = Plan("grid", a, b, c, shuffle_bytes=moved, task_bytes=int(held + strips[b]))
         yield _completed(plan, problem, resources, rows[a] * cols[b] * max(inner[c]))
 
@@ -112,7 +113,7 @@ def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[P
     """The plans that broadcast `side`. LEFT is planned as RIGHT of the transposed product."""
     turned = problem if side == "right" else problem.T
     streamed, sent = turned.left, turned.right
-    held = sent.factor_bytes * turned.right_digits
+    held = sent.factor_bytes * turned.right_digits * (1 + problem.only)  # also by columns
     if max(held, sent.nbytes) > resources.driver_memory // 2 or not sent.entries:
         return
     if problem.searched:
@@ -127,7 +128,8 @@ def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[P
         a, b = (tasks, 1) if side == "right" else (1, tasks)
         indexed = problem.searched and side == "left"
         growth = 1 + problem.index_growth if indexed else streamed.workspace
-        sized = replace(plan, a=a, b=b, task_bytes=int(held + tile * growth), **more)
+        peak = held + tile * growth + problem.mask_task_bytes(share)
+        sized = replace(plan, a=a, b=b, task_bytes=int(peak), **more)
         return _completed(sized, problem, resources, share)
 
     if problem.symmetric and problem.searched and side == "right" and sent.by_blas:
@@ -135,11 +137,13 @@ def _broadcasts(problem: Problem, resources: Resources, side: str) -> Iterator[P
         tasks = min(resources.cores, sent.cols // _MIRRORED_ROWS)
         mirrored = replace(plan, b=tasks, mirrored=True, task_bytes=held + kept)
         yield from [_completed(mirrored, problem, resources, 1 / tasks)] if tasks > 1 else []
-    if streamed.whole_rows:
+    if streamed.whole_rows and not problem.mask:
         yield in_tasks(streamed.partitions, 1 / streamed.partitions, streamed.largest_tile)
     for tasks in _ladder(len(streamed.row_counts), resources.cores):
         share, moved = largest_share(streamed.row_counts, tasks), streamed.nbytes
-        yield in_tasks(tasks, share, moved * share, repartitions=True, shuffle_bytes=moved)
+        yield in_tasks(
+            tasks, share, moved * share, repartitions=True, shuffle_bytes=moved + problem.mask_bytes
+        )
 
 
 def _completed(plan: Plan, problem: Problem, resources: Resources, largest: float) -> Plan:

@@ -13,6 +13,8 @@ from mapmath.data.matrix import DENSE_WORKSPACE, SPARSE_WORKSPACE, TiledMatrix, 
 from mapmath.kernels.tile_product import DENSE_FROM
 from mapmath.spark.resources import Resources
 
+SECONDS_A_TERM = 1e-8, 1e-9, 4e-11  # where neither side is worth BLAS, one is, and both are
+
 
 @dataclass(frozen=True)
 class OperandSize:
@@ -108,6 +110,8 @@ class Problem:
     searched: bool = False  # a task that has whole sums finds only the kept ones
     symmetric: bool = False  # RIGHT is LEFT's transpose
     gram: bool = False  # and each tile of RIGHT has whole rows, so it needs only itself
+    mask: OperandSize | None = None
+    only: bool = False  # the mask lists the only cells of the result
 
     @classmethod
     def of(
@@ -125,14 +129,23 @@ class Problem:
         for column, spread in enumerate((left_inner, right_inner)):
             band = np.maximum(keys.searchsorted(spread.keys, side="right") - 1, 0)
             inner[:, column] = np.bincount(band, spread.counts, len(keys))
-        return cls(a, b, (left.rows.size, right.cols.size), terms, inner, top, *digits)
+        return cls(a, b, (left.rows.counted, right.cols.counted), terms, inner, top, *digits)
 
     @property
     def T(self) -> Problem:
         sides, digits = (self.right.T, self.left.T), (self.right_digits, self.left_digits)
         shape = self.shape[1], self.shape[0]
         inner = self.inner_counts[:, ::-1]
-        return Problem(*sides, shape, self.terms, inner, None, *digits, self.searched)
+        turned = Problem(*sides, shape, self.terms, inner, None, *digits, self.searched)
+        return replace(turned, mask=self.mask and self.mask.T, only=self.only)
+
+    @property
+    def mask_bytes(self) -> int:
+        return self.mask.nbytes if self.mask else 0
+
+    def mask_task_bytes(self, share: float) -> float:
+        """For a task with that share of the result. The bands are not cut to suit the mask."""
+        return self.mask_bytes * min(2 * share, 1) * SPARSE_WORKSPACE
 
     def inner_shares(self, bands: int) -> tuple[float, float]:
         cuts = even_cuts(self.inner_counts.sum(axis=1), bands)
@@ -142,6 +155,8 @@ class Problem:
     def _entries_from(self, terms: float) -> float:
         """The cells that so many terms hit, if they fall at random."""
         area = self.left.rows * self.right.cols
+        if self.only and self.mask:
+            return min(self.mask.entries, area, terms)
         if self.left.dense or self.right.by_blas:
             return area
         return -area * math.expm1(-terms / area) if area else 0
@@ -171,6 +186,8 @@ class Problem:
         left, right, cells = self.left, self.right, float(self.right.cols)
         if left.entries and not (left.dense or right.by_blas):
             cells = min(cells, 2 * self.terms * left.row_counts.max() / left.entries)
+        if self.only and self.mask:
+            cells = min(cells, self.mask.row_counts.max(initial=0))
         return cells * self._entry_bytes
 
     def strip_bytes(self, resources: Resources, share: float = 1) -> int:
@@ -191,8 +208,10 @@ class Problem:
     @cached_property
     def compute_seconds(self) -> float:
         blas = self.left.by_blas + self.right.by_blas
-        per_term = (1e-8, 1e-9, 4e-11)[blas] * self.left_digits * self.right_digits
-        return self.terms * per_term + 5e-9 * self.result_bytes
+        seconds = self.terms * SECONDS_A_TERM[blas]
+        if self.only and self.mask:
+            seconds = 2e-9 * min(self.terms, self.mask.entries * self.left.cols)
+        return seconds * self.left_digits * self.right_digits + 5e-9 * self.result_bytes
 
     @cached_property
     def search_seconds(self) -> float:

@@ -16,6 +16,7 @@ from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
 from mapmath.errors import TaskInputError
 from mapmath.kernels.integers import OVERFLOW
+from mapmath.matmul.algebra import Mask
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -26,11 +27,13 @@ Key = tuple[Any, Any]  # a cell of the output
 Term = tuple[str, Any, Any]  # side, j, value
 
 
-def multiply(job: Job, m: TiledMatrix, n: TiledMatrix, integer: bool) -> RDD[Tile]:
+def multiply(
+    job: Job, m: TiledMatrix, n: TiledMatrix, integer: bool, mask: Mask | None
+) -> RDD[Tile]:
     """M·N, with a shuffled record for each entry and each output cell that needs it."""
     # Every mapper needs the keys of the output's rows and columns.
-    output_rows = job.broadcast(m.rows.keys().tolist())
-    output_cols = job.broadcast(n.cols.keys().tolist())
+    output_rows = job.broadcast(m.rows.in_order().tolist())
+    output_cols = job.broadcast(n.cols.in_order().tolist())
     number = int if integer else float
 
     def map_m(cell: Cell) -> Iterator[tuple[Key, Term]]:
@@ -50,7 +53,12 @@ def multiply(job: Job, m: TiledMatrix, n: TiledMatrix, integer: bool) -> RDD[Til
         return sum(from_m[j] * from_n[j] for j in sorted(from_m) if j in from_n)
 
     mapped = m.tiles.flatMap(_cells).flatMap(map_m) + n.tiles.flatMap(_cells).flatMap(map_n)
+    if mask:  # its cells join their groups, and so decide which of them are reduced
+        mapped += mask.matrix.tiles.flatMap(_cells).map(lambda it: (it[:2], ("mask", None, None)))
     shuffled = mapped.groupByKey(job.cores)
+    if mask:
+        only = mask.only
+        shuffled = shuffled.filter(lambda group: any(it[0] == "mask" for it in group[1]) == only)
     counted = job.counters.watch(shuffled, _count)
     return counted.mapValues(reduce).mapPartitions(lambda sums: _tiles(sums, integer))
 

@@ -22,13 +22,16 @@ if TYPE_CHECKING:
 Tagged = tuple[str, Tile]  # a piece of a tile, after the name of its matrix
 
 
-def multiply(m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel) -> RDD[PartialProduct]:
+def multiply(
+    m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel, mask: TiledMatrix | None
+) -> RDD[PartialProduct]:
     """M·N, with one task for each block of the grid."""
     if plan.in_place:  # Nᵀ·N, where N's tiles already are the inner bands
         return n.tiles.flatMap(lambda tile: kernel.multiply(tile.T, kernel.prepare(tile)))
     rows, cols = m.stats.rows.bounds(plan.a), n.stats.cols.bounds(plan.b)
     inner = (m.stats.cols + n.stats.rows).bounds(plan.c)
     a, b, c = len(rows) + 1, len(cols) + 1, len(inner) + 1
+    is_masked = mask is not None
 
     def task(i: int, k: int, j: int) -> int:
         return (i * b + k) * c + j
@@ -43,14 +46,22 @@ def multiply(m: TiledMatrix, n: TiledMatrix, plan: Plan, kernel: Kernel) -> RDD[
         for j, k, piece in cut(tile, inner, cols):
             yield from ((task(i, k, j), ("N", piece)) for i in range(a))
 
+    def map_mask(tile: Tile) -> Iterator[tuple[int, Tagged]]:
+        """A piece of the mask is needed by its own block, for every inner band."""
+        for i, k, piece in cut(tile, rows, cols):
+            yield from ((task(i, k, j), ("mask", piece)) for j in range(c))
+
     def reduce(pieces: Iterable[Tagged]) -> Iterator[PartialProduct]:
         """Put each side together, and multiply."""
-        sides: dict[str, list[Tile]] = {"M": [], "N": []}
+        sides: dict[str, list[Tile]] = {"M": [], "N": [], "mask": []}
         for side, piece in pieces:
             sides[side].append(piece)
         if sides["M"] and sides["N"]:
             right = kernel.prepare(merge(sides.pop("N")))
-            yield from kernel.multiply(merge(sides.pop("M")), right)
+            own_mask = merge(sides.pop("mask")) if is_masked else None
+            yield from kernel.multiply(merge(sides.pop("M")), right, own_mask)
 
     mapped = m.tiles.flatMap(map_m) + n.tiles.flatMap(map_n)
+    if mask:
+        mapped += mask.tiles.flatMap(map_mask)
     return shuffle(mapped, a * b * c).mapPartitions(reduce)

@@ -1,0 +1,141 @@
+"""The cases of speed.py for masks and factors, each in a warm session; and their script."""
+
+from __future__ import annotations
+
+import functools
+import json
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from contestants import facts, mllib_session, timed
+from race import race, script
+from real_work import Rows
+from tables import Versus
+
+
+def recipes(work: Path, rounds: int) -> Rows:
+    for name, what, peer in (
+        ("unseen", "top 10 unseen, 1M ratings, warm", "Spark SQL"),
+        ("triangles", "triangles, 3M edges, warm", "Spark SQL"),
+        ("als", "ALS top 10, 160,000 × 60,000, warm", "MLlib"),
+    ):
+        (run,) = race(work, rounds, both=script(name, file="graph_work.py")).values()
+        yield Versus(what, run["ours"], peer, run["theirs"])
+
+
+CASES = (recipes,)
+
+
+def _skewed_pairs(count: int, rows: int, cols: int, seed: int) -> pd.DataFrame:
+    """Distinct pairs, in which a few keys are far commoner than the rest."""
+    i, j = np.random.default_rng(seed).random((2, count)) ** 2 * [[rows], [cols]]
+    return pd.DataFrame({"a": i.astype(int), "b": j.astype(int)}).drop_duplicates()
+
+
+def _cached(spark: Any, table: pd.DataFrame, *names: str) -> Any:
+    frame = spark.createDataFrame(table).toDF(*names).repartition(os.cpu_count()).cache()
+    frame.count()
+    return frame
+
+
+def _compare(
+    small: tuple, whole: tuple, ours: Callable[..., float], theirs: Callable[..., float]
+) -> None:
+    """Both start from cached DataFrames, and end in one checksum. The small input warms them."""
+    totals = []
+    for name, compute in ("ours", ours), ("theirs", theirs):
+        compute(*small)
+        with timed(name):
+            totals.append(compute(*whole))
+    np.testing.assert_allclose(*totals, rtol=1e-5)
+
+
+session = functools.partial(mllib_session, {"spark.sql.execution.arrow.pyspark.enabled": "true"})
+
+
+def unseen() -> None:
+    from mapmath import Matrix
+
+    def ours(ratings: Any, similar: Any) -> float:
+        r = Matrix.from_dataframe(ratings, "user", "item", "rating")
+        s = Matrix.from_dataframe(similar, "item", "other", "cosine")
+        return r.multiply(s, exclude=r, top=10).to_dataframe().groupBy().sum("value").first()[0]
+
+    def theirs(ratings: Any, similar: Any) -> float:
+        query = """
+            select sum(score) from (
+              select score, row_number() over (partition by user order by score desc) as place
+              from (select /*+ broadcast(s) */ user, other as item, sum(rating * cosine) as score
+                    from {r} join {s} s using (item) group by user, other) scores
+              anti join {r} seen using (user, item))
+            where place <= 10"""
+        return spark.sql(query, r=ratings.repartition("user"), s=similar).first()[0]
+
+    with session() as spark:
+        rng = np.random.default_rng(0)
+        ratings, similar = (
+            _skewed_pairs(1_000_000, 20_000, 10_000, 0),
+            _skewed_pairs(500_000, 10_000, 10_000, 1),
+        )
+        similar["a"] = rng.integers(10_000, size=len(similar))
+        similar = similar.drop_duplicates()
+        r = _cached(
+            spark, ratings.assign(v=rng.integers(1, 6, len(ratings))), "user", "item", "rating"
+        )
+        s = _cached(spark, similar.assign(v=rng.random(len(similar))), "item", "other", "cosine")
+        _compare((r.where("user % 20 = 0"), s), (r, s), ours, theirs)
+
+
+def triangles() -> None:
+    from mapmath import Matrix
+
+    def ours(edges: Any) -> float:
+        a = Matrix.from_dataframe(edges, "src", "dst")
+        return a.multiply(a, only=a).sum()
+
+    def theirs(edges: Any) -> float:
+        query = """
+            select /*+ shuffle_hash(b), broadcast(c) */ count(*) from {e} a
+            join {e} b on a.dst = b.src join {e} c on c.src = a.src and c.dst = b.dst"""
+        return spark.sql(query, e=edges).first()[0]
+
+    with session() as spark:
+        pairs = pd.DataFrame(np.sort(_skewed_pairs(3_000_000, 40_000, 40_000, 0), axis=1))
+        edges = _cached(spark, pairs[pairs[0] < pairs[1]].drop_duplicates(), "src", "dst")
+        _compare((edges.where("src % 20 = 0"),), (edges,), ours, theirs)
+
+
+def als() -> None:
+    from pyspark.ml.recommendation import ALS
+
+    from mapmath import Matrix
+
+    def ours(model: Any) -> float:
+        users, items = (
+            Matrix.from_dataframe(it, "id", "features")
+            for it in (model.userFactors, model.itemFactors)
+        )
+        return users.multiply(items.T, top=10).to_dataframe().groupBy().sum("value").first()[0]
+
+    def theirs(model: Any) -> float:
+        listed = model.recommendForAllUsers(10).selectExpr("inline(recommendations)")
+        return listed.groupBy().sum("rating").first()[0]
+
+    with session() as spark:
+        pairs = _skewed_pairs(1_500_000, 160_000, 60_000, 0)
+        ratings = _cached(
+            spark, pairs.assign(v=(pairs.a + pairs.b) % 5 + 1.0), "user", "item", "rating"
+        )
+        small, whole = (ALS(rank=32, maxIter=1).fit(it) for it in (ratings.limit(20_000), ratings))
+        _compare((small,), (whole,), ours, theirs)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
+    print(json.dumps(facts))
