@@ -43,8 +43,8 @@ def test_every_example(spark, tmp_path, monkeypatch):
 
     similar = [col for row, col in Result(tmp_path / "out" / "similar").cells if row == "tea"]
     assert similar == ["scones", "jam"]
-    nearest = pq.read_table(tmp_path / "out" / "nearest").sort_by("row")
-    assert nearest["col"].to_pylist() == ["b", "a"]
+    unseen = Result(tmp_path / "out" / "unseen").cells
+    assert [item for user, item in unseen if user == "u2"] == ["jam"]
     matched = Result(tmp_path / "out" / "matched").lines()[1:]
     assert [it[:7] for it in matched] == ["1001,S1", "1002,S3", "1003,S2", "1004,S1"]
     assert [it[0] for it in Result(tmp_path / "out" / "reviews").lines("kept")[1:]] == [*"2346"]
