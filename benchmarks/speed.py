@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+import bounded_work
 import data
 import graph_work
 import neighbor_work
@@ -144,7 +145,7 @@ def examples(work: Path, rounds: int) -> Rows:
 
 
 CASES = lloyd, defaults, dense_text, dense_cached, sparse, examples, *real_work.CASES
-CASES += *neighbor_work.CASES, *graph_work.CASES
+CASES += *neighbor_work.CASES, *graph_work.CASES, bounded_work.balanced
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in CASES}

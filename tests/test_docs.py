@@ -4,7 +4,6 @@ import re
 import shlex
 import shutil
 
-import pyarrow.parquet as pq
 import pytest
 from typer.testing import CliRunner
 

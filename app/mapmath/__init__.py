@@ -8,7 +8,7 @@ from mapmath.errors import InputError, LimitError, MapmathError, SetupError
 if TYPE_CHECKING:
     from mapmath.api.estimator import KMeans
     from mapmath.api.matrix import Matrix
-    from mapmath.api.model import KMeansModel
+    from mapmath.api.model import KMeansModel, KMeansSummary
     from mapmath.api.neighbors import dedup, nearest
 
 __version__ = "0.1.0"
@@ -16,6 +16,7 @@ __all__ = [
     "InputError",
     "KMeans",
     "KMeansModel",
+    "KMeansSummary",
     "LimitError",
     "MapmathError",
     "Matrix",
@@ -28,6 +29,7 @@ __all__ = [
 _LAZY = {
     "KMeans": "estimator",
     "KMeansModel": "model",
+    "KMeansSummary": "model",
     "Matrix": "matrix",
     "nearest": "neighbors",
     "dedup": "neighbors",

@@ -11,6 +11,7 @@ import pytest
 from sklearn.decomposition import PCA
 
 from mapmath.report import colors, wording
+from mapmath.report.kmeans import ShownMembers
 from mapmath.report.page import render
 from mapmath.report.projection import project
 
@@ -86,7 +87,7 @@ def report(rows, labels, *, k=None, standardize=False, metric="euclidean", shown
         "counters": {"bad_rows": 0},
     }
     centers = centers * scale + offset
-    return Page(render(summary | changes, centers, rows[:shown], labels[:shown]))
+    return Page(render(summary | changes, centers, rows[:shown], labels[:shown], ShownMembers()))
 
 
 def noise(*shape):
@@ -141,7 +142,7 @@ def test_columns_and_skipped_rows_are_accounted_for():
 def test_features_without_names_go_by_position():
     headless = report(PAPER, PAPER_LABELS, features=["2", "3", "4"], named=False)
     assert "column 2 −1.0" in headless["sizes"]
-    assert "v[0] −1.0" in report(PAPER, PAPER_LABELS, features=["v"], vector=True)["sizes"]
+    assert "v[0]" not in report(PAPER, PAPER_LABELS, features=["v"], vector=True)["sizes"]
 
 
 def test_a_run_that_was_cut_short_says_so():

@@ -10,11 +10,11 @@ from pyspark.ml import Estimator
 from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
-from mapmath.api.model import KMeansModel
+from mapmath.api.model import KMeansModel, TrainingData
 from mapmath.api.params import KMeansParams
 from mapmath.api.session import library_job, require_dataframe
+from mapmath.api.training import read_training
 from mapmath.errors import InputError
-from mapmath.io.points.read import PointSource, read_points
 from mapmath.kmeans.checkpoint import Checkpoints
 from mapmath.kmeans.fit import fit
 from mapmath.kmeans.settings import Settings
@@ -50,6 +50,17 @@ class KMeans(
         standardize: bool = False,
         handleInvalid: str = "error",
         distanceCol: str | None = None,
+        missing: str = "fail",
+        categoryCols: list[str] | None = None,
+        logCols: list[str] | None = None,
+        minSize: int | None = None,
+        maxSize: int | None = None,
+        balanced: bool = False,
+        initMode: str = "k-means||",
+        initSteps: int = 2,
+        solver: str = "auto",
+        maxBlockSizeInMB: float = 0.0,
+        intermediateStorageLevel: str = "MEMORY_AND_DISK",
     ) -> None:
         super().__init__()
         self.setParams(**self._input_kwargs)
@@ -92,28 +103,75 @@ class KMeans(
     def setStandardize(self, value: bool) -> KMeans:
         return self._set(standardize=value)
 
+    def setCategoryCols(self, value: list[str]) -> KMeans:
+        return self._set(categoryCols=value)
+
+    def setLogCols(self, value: list[str]) -> KMeans:
+        return self._set(logCols=value)
+
+    def setMissing(self, value: str) -> KMeans:
+        return self._set(missing=value)
+
+    def setMinSize(self, value: int) -> KMeans:
+        return self._set(minSize=value)
+
+    def setMaxSize(self, value: int) -> KMeans:
+        return self._set(maxSize=value)
+
+    def setBalanced(self, value: bool) -> KMeans:
+        return self._set(balanced=value)
+
+    def setInitMode(self, value: str) -> KMeans:
+        return self._set(initMode=value)
+
+    def setInitSteps(self, value: int) -> KMeans:
+        return self._set(initSteps=value)
+
+    def setSolver(self, value: str) -> KMeans:
+        return self._set(solver=value)
+
+    def setMaxBlockSizeInMB(self, value: float) -> KMeans:
+        return self._set(maxBlockSizeInMB=value)
+
+    def setIntermediateStorageLevel(self, value: str) -> KMeans:
+        return self._set(intermediateStorageLevel=value)
+
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         settings, progress = self._settings(), Progress()
         given = np.array(self.getInitialCenters()) if self.isSet(self.initialCenters) else None
         require_dataframe(dataset)
         with library_job(dataset.sparkSession) as job:
             table, features = self._training_table(dataset)
-            settings = settings.for_input(features.dimensions, features.sparse, given)
-            source = PointSource(table, features, settings.needs_direction)
-            points, read_report = read_points(job, source)
-            fitted = fit(job, points, settings, given, progress, Checkpoints())
+            read = read_training(
+                job, table, features, self._given(self.logCols) or [], settings, given
+            )
+            fitted = fit(
+                job, read.rows, read.columns, read.settings, given, progress, Checkpoints()
+            )
         summary = {**fitted.to_summary(), **features.to_summary(table)}
-        summary["assembled_from"] = table.assembled_from(features.columns[0])
-        summary["counters"] = read_report.counters()
-        summary["seconds"] = progress.timings("init", "iterate", "measure")
-        model = self._copyValues(KMeansModel(fitted.model, summary, dataset))
-        return model._set(k=summary["k"])
+        summary["assembled_from"] = (
+            table.assembled_from(features.columns[0]) if features.vector else None
+        )
+        summary["counters"] = read.report.counters()
+        summary["seconds"] = progress.timings("prepare", "init", "iterate", "measure")
+        training = TrainingData(dataset, read.source, read.report, fitted.bounded)
+        model = KMeansModel(fitted.model, summary, training)._resetUid(self.uid)  # for param maps
+        return self._copyValues(model)._set(k=summary["k"])
 
     def _settings(self) -> Settings:
         if (metric := self.getDistanceMeasure()) not in ("euclidean", "cosine"):
             raise InputError(f"distanceMeasure is 'euclidean' or 'cosine', not {metric!r}.")
         loop = self.getMaxIter(), self.getTol() if self.isSet(self.tol) else None, self.getSeed()
-        return Settings(self._ks(), *loop, metric == "cosine", self.getStandardize())
+        return Settings(
+            self._ks(),
+            *loop,
+            metric == "cosine",
+            self.getStandardize(),
+            missing=self.getMissing(),
+            min_size=self._given(self.minSize),
+            max_size=self._given(self.maxSize),
+            balanced=self.getBalanced(),
+        )
 
     def _ks(self) -> range:
         if not self.isSet(self.kRange):

@@ -1,4 +1,4 @@
-"""KMeansModel. On disk it is a kmeans OUTPUT, plus the metadata that Spark ML's loaders want."""
+"""KMeansModel, and its summary."""
 
 from __future__ import annotations
 
@@ -8,37 +8,42 @@ from typing import Any
 
 import numpy as np
 from pyspark import ml
-from pyspark.ml.util import (
-    DefaultParamsReader,
-    DefaultParamsWriter,
-    MLReadable,
-    MLReader,
-    MLWritable,
-    MLWriter,
-)
+from pyspark.ml import clustering
+from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
 from pyspark.sql import DataFrame
 
+from mapmath.api import persistence
 from mapmath.api.params import KMeansParams, as_array
 from mapmath.api.session import library_job, require_dataframe
-from mapmath.api.transform import with_labels
+from mapmath.api.transform import Label, with_labels
 from mapmath.data.arrays import dense
+from mapmath.data.points import Block
 from mapmath.errors import InputError, listing
-from mapmath.io import parts
-from mapmath.io.output import open_output
-from mapmath.io.points.centers import read_model, write_centers
-from mapmath.io.points.labels import Label, refuse_bad_rows, refuse_other_size
+from mapmath.io.points.labels import LabelPass, labelled, labelled_frame
 from mapmath.io.points.read import PointSource, read_points
+from mapmath.io.table.excerpts import shown_columns
 from mapmath.io.table.features import Features
 from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.report import ReadReport
 from mapmath.io.values.vectors import VectorShape
+from mapmath.kmeans.bounds.lloyd import Bounded
 from mapmath.kmeans.model import Model
-from mapmath.report.kmeans import kmeans_report
-from mapmath.spark.failures import explained
+from mapmath.report.kmeans import ShownMembers, kmeans_report
 from mapmath.spark.paths import Path
 
 
 @dataclass(frozen=True)
+class TrainingData:
+    frame: DataFrame
+    source: PointSource
+    report: ReadReport
+    bounded: Bounded | None
+
+
+@dataclass(frozen=True)
 class KMeansSummary:
+    __module__ = "mapmath"
+
     k: int
     trainingCost: float
     clusterSizes: list[int]
@@ -51,10 +56,8 @@ class KMeansSummary:
 
     @property
     def predictions(self) -> DataFrame:
-        """The training data with its clusters."""
-        if self._model._training is None:
-            raise InputError("A loaded model does not have its training data. Use transform.")
-        return self._model.transform(self._model._training)
+        """The training data with its clusters. These keep to any size bounds."""
+        return self._model._labelled_training_data()
 
     @property
     def cluster(self) -> DataFrame:
@@ -67,10 +70,18 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
     __module__ = "mapmath"  # saved pipelines name the class, so it has its public name
 
     def __init__(
-        self, model: Model, facts: dict[str, Any], training: DataFrame | None = None
+        self, model: Model, facts: dict[str, Any], training: TrainingData | None = None
     ) -> None:
         super().__init__()
         self._model, self._facts, self._training = model, facts, training
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickled model leaves its training data behind."""
+        return {**vars(self), "_training": None}
+
+    def __copy__(self) -> KMeansModel:
+        vars(copied := object.__new__(type(self))).update(vars(self))
+        return copied
 
     def clusterCenters(self) -> list[np.ndarray]:
         return list(dense(self._model.centers.copy()))
@@ -86,35 +97,62 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     @property
     def summary(self) -> KMeansSummary:
+        if self._facts["sizes"] is None:
+            raise InputError("A model from MLlib has no summary.")
         facts = (self._facts[key] for key in ("inertia", "sizes", "iterations", "converged"))
         cost, sizes, iterations, converged = facts
         names = self.getFeaturesCol(), self.getPredictionCol()
         tried = {score["k"]: score["silhouette"] for score in self._facts["scores"] or []}
         return KMeansSummary(len(sizes), cost, [*sizes], iterations, converged, *names, tried, self)
 
-    def predict(self, value: Any) -> int:
-        """The cluster of one vector, array or list."""
-        point = as_array(value)
-        if point.shape != (self.numFeatures,) or not np.isfinite(point).all():
+    def predict(self, value: Any) -> Any:
+        """The cluster of one vector, array or list; or an array of them, for a 2-D array's rows."""
+        points = as_array(value)
+        rows, fills = np.atleast_2d(points).copy(), self._model.encoding.fills
+        if rows.shape[1:] == (self.numFeatures,) and fills is not None:
+            rows[:, : len(fills)] = np.where(
+                np.isnan(rows[:, : len(fills)]), fills, rows[:, : len(fills)]
+            )
+        if rows.shape[1:] != (self.numFeatures,) or not np.isfinite(rows).all():
             raise InputError(f"predict takes {self.numFeatures} finite numbers, not {value!r:.80}.")
-        if self._model.needs_direction and not point.any():
+        if self._model.needs_direction and not rows.any(axis=1).all():
             raise InputError("A zero vector has no direction for the cosine metric.")
-        return int(self._model.label(point[None])[0][0])
+        (clusters,) = self._model.label(rows, distances=False)
+        return clusters if points.ndim == 2 else int(clusters[0])
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         require_dataframe(dataset)
         with library_job(dataset.sparkSession):
             table = FrameTable(dataset)
-            features = self._features(table)
+            features, added = self._features(table), self._added_columns(dataset)
             source = PointSource(table, features, self._model.needs_direction, as_given=True)
-            skips, label = self._skips_invalid(), self._labeller(table, features)
-            check = refuse_other_size if skips else refuse_bad_rows
-            return with_labels(dataset, source, label, check, self._added_columns(dataset), skips)
+            label = self._labeller(table, features)
+            return with_labels(dataset, source, label, added, self._model.k, self._skips_invalid())
+
+    def _training_data(self) -> TrainingData:
+        if self._training is None:
+            raise InputError("A loaded model does not have its training data. Use transform.")
+        return self._training
+
+    def _labelled_training_data(self) -> DataFrame:
+        data, model = self._training_data(), self._model
+        table, bounded = data.source.table, data.bounded
+        if bounded is None:
+            return self.transform(data.frame)
+        assert isinstance(table, FrameTable)
+        everything = [*range(len(table.columns))]
+        reader = data.source.reader(everything, again=True).held_to(data.report)
+        reader = labelled(reader, lambda block: model.label_as_read(block, bounded))
+        return labelled_frame(table, reader, everything, self._added_columns(data.frame))
 
     def _labeller(self, table: FrameTable, features: Features) -> Label:
         """The model's `label`, for a vector that may have the command's columns in any order."""
-        label, trained = self._model.label, self._facts["features"]
-        names = table.assembled_from(features.columns[0])
+        model, trained = self._model, self._facts["features"]
+
+        def label(values: Any, distances: bool) -> tuple[np.ndarray, ...]:
+            return model.label(model.encoding(values), distances)
+
+        names = features.vector and table.assembled_from(features.columns[0])
         if not names or names == trained or self._facts["vector"] or not self._facts["named"]:
             return label
         if sorted(names) != sorted(trained):
@@ -136,18 +174,24 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     def report(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """Write the HTML page of `mapmath kmeans` to a file. It reads the training data again."""
-        if self._training is None:
-            raise InputError("A loaded model does not have its training data to report on.")
-        with library_job(self._training.sparkSession) as job:
+        data, model = self._training_data(), self._model
+        with library_job(data.frame.sparkSession) as job:
             file = Path.of(job.spark, str(path))
             if file.exists() and (file.is_folder() or not overwrite):
                 raise InputError(
                     f"{file} exists. Name a new file, or pass overwrite=True for a file."
                 )
-            table, features = self._training_table(self._training)
-            points, _ = read_points(job, PointSource(table, features, self._model.needs_direction))
+            rows, read = read_points(job, data.source)
+            table, bounded = data.source.table, data.bounded
+
+            def label(block: Block) -> tuple[np.ndarray, ...]:
+                return model.label_as_read(block, bounded)
+
+            kept = shown_columns(table, range(len(table.columns)))
+            (labels := LabelPass(data.source, read, label, kept, gathers=True, mixes=True)).run()
+            members = ShownMembers.of(labels.members, table, kept, self._facts["sizes"])
             summary = {**self._facts, "input": "a DataFrame", "from_python": True}
-            file.write(kmeans_report(points, self._model, summary))
+            file.write(kmeans_report(rows.encoded(job, model.encoding), model, summary, members))
 
     def _features(self, table: FrameTable) -> Features:
         """The model's features in the table, found from its schema alone so that no job runs."""
@@ -155,62 +199,29 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         from_file = "input" in self._facts  # the command's model names the file's columns
         if from_file and not has & {*names} and self.getFeaturesCol() in has:
             names = [self.getFeaturesCol()]
-        columns = [table.find(name, "The model's features") for name in names]
+        encoding = self._model.encoding
+        categories = [table.find(name, "The model's categories") for name in encoding.categories]
+        columns = [
+            at
+            for name in names
+            if (at := table.find(name, "The model's features")) not in categories
+        ]
         if len(columns) == 1 and table.columns[columns[0]].kind == "vector":
-            return Features(columns, None, [], VectorShape(self.numFeatures, stored=0))
-        if len(columns) != self.numFeatures:
-            raise InputError(f"The model has {self.numFeatures} features, not {len(columns)}.")
-        return Features(columns, None, [], None)
+            vectors = Features(columns, None, [], VectorShape(self.numFeatures, stored=0))
+            return vectors.prepared(table, categories, gaps=False)
+        if len(columns) != (expected := self.numFeatures - encoding.one_hot_columns):
+            raise InputError(f"The model has {expected} features, not {len(columns)}.")
+        return Features(columns, None, [], None).prepared(
+            table, categories, encoding.fills is not None
+        )
+
+    def to_mllib(self) -> clustering.KMeansModel:
+        """The same centres as a model of MLlib's, which can also be written as PMML."""
+        return persistence.as_mllib(self)
 
     def write(self) -> MLWriter:
-        return _Writer(self)
+        return persistence.Writer(self)
 
     @classmethod
     def read(cls) -> MLReader[KMeansModel]:
-        return _Reader()
-
-
-class _Writer(MLWriter):
-    def __init__(self, instance: KMeansModel) -> None:
-        super().__init__()
-        self._instance = instance
-
-    def save(self, path: str) -> None:
-        """Unlike MLWriter's, an overwrite deletes only a result of mapmath, and only at the end."""
-        instance = self._instance
-        with explained():
-            folder = Path.of(self.sparkSession, str(path))
-            with open_output(folder, overwrite=self.shouldOverwrite) as output:
-                staged = output.scratch()
-                DefaultParamsWriter.saveMetadata(instance, staged.uri, self.sc)
-                # Written anew, since Spark's own file does not follow the user's umask.
-                output.write(
-                    "metadata/part-00000", b"".join(it.read() for it in parts.written(staged))
-                )
-                write_centers(output, instance._model.centers)
-                output.commit({**instance._facts, **instance._model.to_summary()})
-
-
-class _Reader(MLReader[KMeansModel]):
-    def load(self, path: str) -> KMeansModel:
-        with explained():
-            folder = Path.of(self.sparkSession, str(path))
-            centers, facts = read_model(folder)
-            instance = KMeansModel(Model.from_summary(centers, facts), facts)
-            if (metadata := folder / "metadata" / "part-00000").exists():
-                saved = metadata.read_json()
-                instance._resetUid(saved["uid"])
-                DefaultParamsReader.getAndSetParams(instance, saved)
-                return instance
-        instance._set(
-            k=facts["k"],
-            distanceMeasure=facts["metric"],
-            maxIter=facts["max_iter"],
-            seed=facts["seed"],
-            standardize=facts["standardize"] is not None,
-        )
-        if facts["tol"] is not None:
-            instance._set(tol=facts["tol"])
-        if facts["vector"]:
-            return instance.setFeaturesCol(facts["features"][0])
-        return instance.setFeaturesCols(facts["features"]) if facts["named"] else instance
+        return persistence.Reader(cls)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from pyspark.sql import DataFrame
 
 from mapmath.errors import InputError
 from mapmath.io.options import BadRowLimit, ReadOptions
-from mapmath.io.table.features import Features, features_at
+from mapmath.io.table.features import FeatureChoice, Features, features_at
 from mapmath.io.table.frame import FrameTable
 
 P = TypeVar("P", bound="KMeansParams")
@@ -36,46 +37,74 @@ def _to_centers(centers: Any) -> list[list[float]]:
     return rows.tolist()
 
 
-class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, HasTol, HasSeed):
-    k: Param[int] = Param(Params._dummy(), "k", "the number of clusters", TypeConverters.toInt)
-    distanceMeasure: Param[str] = Param(
-        Params._dummy(), "distanceMeasure", "euclidean or cosine", TypeConverters.toString
+def _param(name: str, doc: str, converter: Callable[[Any], Any]) -> Param[Any]:
+    return Param(Params._dummy(), name, doc, converter)
+
+
+class UnusedParams(Params):
+    """MLlib's, so that its programs run. They have no effect."""
+
+    initMode = _param("initMode", "no effect", TypeConverters.toString)
+    initSteps = _param("initSteps", "no effect", TypeConverters.toInt)
+    solver = _param("solver", "no effect", TypeConverters.toString)
+    maxBlockSizeInMB = _param("maxBlockSizeInMB", "no effect", TypeConverters.toFloat)
+    intermediateStorageLevel = _param(
+        "intermediateStorageLevel", "no effect", TypeConverters.toString
     )
-    featuresCols: Param[list[str]] = Param(
-        Params._dummy(),
-        "featuresCols",
-        "number columns, in place of featuresCol",
-        TypeConverters.toListString,
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._setDefault(initMode="k-means||", initSteps=2, solver="auto", maxBlockSizeInMB=0.0)
+        self._setDefault(intermediateStorageLevel="MEMORY_AND_DISK")
+
+    def getInitMode(self) -> str:
+        return self.getOrDefault(self.initMode)
+
+    def getInitSteps(self) -> int:
+        return self.getOrDefault(self.initSteps)
+
+    def getSolver(self) -> str:
+        return self.getOrDefault(self.solver)
+
+    def getMaxBlockSizeInMB(self) -> float:
+        return self.getOrDefault(self.maxBlockSizeInMB)
+
+    def getIntermediateStorageLevel(self) -> str:
+        return self.getOrDefault(self.intermediateStorageLevel)
+
+
+class KMeansParams(
+    UnusedParams, HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, HasTol, HasSeed
+):
+    k = _param("k", "the number of clusters", TypeConverters.toInt)
+    kRange = _param(
+        "kRange", "the lowest and highest k to try, in place of k", TypeConverters.toListInt
     )
-    initialCenters: Param[list[list[float]]] = Param(
-        Params._dummy(),
-        "initialCenters",
-        "centres to start from, in place of the search",
-        _to_centers,
+    distanceMeasure = _param("distanceMeasure", "euclidean or cosine", TypeConverters.toString)
+    featuresCols = _param(
+        "featuresCols", "number columns, in place of featuresCol", TypeConverters.toListString
     )
-    kRange: Param[list[int]] = Param(
-        Params._dummy(),
-        "kRange",
-        "the lowest and highest k to try, in place of k; the best silhouette wins",
-        TypeConverters.toListInt,
+    categoryCols = _param(
+        "categoryCols", "columns of categories, to be one-hot", TypeConverters.toListString
     )
-    standardize: Param[bool] = Param(
-        Params._dummy(), "standardize", "cluster on z-scores", TypeConverters.toBoolean
+    logCols = _param(
+        "logCols", "skewed columns, to cluster by their logs", TypeConverters.toListString
     )
-    handleInvalid: Param[str] = Param(
-        Params._dummy(),
-        "handleInvalid",
-        "for a row with a null, NaN or otherwise unusable feature: error, or skip",
-        TypeConverters.toString,
+    missing = _param("missing", "for a null or NaN: fail, mean or median", TypeConverters.toString)
+    standardize = _param("standardize", "cluster on z-scores", TypeConverters.toBoolean)
+    minSize = _param("minSize", "the fewest rows in a cluster", TypeConverters.toInt)
+    maxSize = _param("maxSize", "the most rows in a cluster", TypeConverters.toInt)
+    balanced = _param("balanced", "sizes differ by one row at most", TypeConverters.toBoolean)
+    initialCenters = _param(
+        "initialCenters", "centres to start from, in place of the search", _to_centers
     )
-    distanceCol: Param[str] = Param(
-        Params._dummy(),
-        "distanceCol",
-        "a column for each row's distance to its centre",
-        TypeConverters.toString,
+    handleInvalid = _param(
+        "handleInvalid", "for a row that cannot be used: error, or skip", TypeConverters.toString
     )
-    tol: Param[float] = Param(
-        Params._dummy(),
+    distanceCol = _param(
+        "distanceCol", "a column for each row's distance to its centre", TypeConverters.toString
+    )
+    tol = _param(
         "tol",
         "stop when, in every cluster, weight × the centre's squared move <= tol × its inertia",
         TypeConverters.toFloat,
@@ -84,7 +113,7 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
     def __init__(self) -> None:
         super().__init__()
         self._setDefault(k=2, distanceMeasure="euclidean", maxIter=300, tol=1e-4, seed=0)
-        self._setDefault(standardize=False, handleInvalid="error")
+        self._setDefault(standardize=False, handleInvalid="error", missing="fail", balanced=False)
 
     def getK(self) -> int:
         return self.getOrDefault(self.k)
@@ -103,6 +132,24 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
 
     def getStandardize(self) -> bool:
         return self.getOrDefault(self.standardize)
+
+    def getCategoryCols(self) -> list[str]:
+        return self.getOrDefault(self.categoryCols)
+
+    def getLogCols(self) -> list[str]:
+        return self.getOrDefault(self.logCols)
+
+    def getMissing(self) -> str:
+        return self.getOrDefault(self.missing)
+
+    def getMinSize(self) -> int:
+        return self.getOrDefault(self.minSize)
+
+    def getMaxSize(self) -> int:
+        return self.getOrDefault(self.maxSize)
+
+    def getBalanced(self) -> bool:
+        return self.getOrDefault(self.balanced)
 
     def getHandleInvalid(self) -> str:
         return self.getOrDefault(self.handleInvalid)
@@ -130,6 +177,8 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
         return self.getOrDefault(param) if self.isDefined(param) else None
 
     def _feature_names(self) -> list[str]:
+        if self._given(self.categoryCols) and not self.isSet(self.featuresCol):
+            return self._given(self.featuresCols) or []
         return self._given(self.featuresCols) or [self.getFeaturesCol()]
 
     def _skips_invalid(self) -> bool:
@@ -141,6 +190,12 @@ class KMeansParams(HasFeaturesCol, HasPredictionCol, HasWeightCol, HasMaxIter, H
         """The DataFrame as a table, and the features and weight that the params name in it."""
         skipping = BadRowLimit(share=1) if self._skips_invalid() else None
         table = FrameTable(dataset, options=ReadOptions(bad_rows=skipping))
-        columns = [table.find(name, "The features") for name in self._feature_names()]
-        name = self._given(self.weightCol)
-        return table, features_at(table, columns, table.find(name, "weightCol") if name else None)
+        categories = [table.find(it, "categoryCols") for it in self._given(self.categoryCols) or []]
+        columns = [
+            at
+            for it in self._feature_names()
+            if (at := table.find(it, "The features")) not in categories
+        ]
+        weight = table.find(name, "weightCol") if (name := self._given(self.weightCol)) else None
+        features = features_at(table, columns, weight, None, FeatureChoice(categories=categories))
+        return table, features.prepared(table, categories, gaps=self.getMissing() != "fail")

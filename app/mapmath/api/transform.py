@@ -1,15 +1,20 @@
-"""Adds a model's labels to a DataFrame."""
+"""Adds a model's labels to a DataFrame, by a scalar UDF.
+
+Only the features enter Python. So the other columns stay as they are, and filters and column
+pruning reach the scan.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
 from pyspark.sql import functions as F
 
-from mapmath.io.points.labels import Label, labelled_frame
+from mapmath.data.arrays import Values
+from mapmath.io.points.labels import refuse_other_size
 from mapmath.io.points.read import PointSource
 from mapmath.io.table.columnar import escaped
 from mapmath.io.table.frame import FrameTable
@@ -18,39 +23,28 @@ from mapmath.io.table.rows import Rows
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-Check = Callable[[Rows], None]  # raises for the bad rows that may not be dropped
+Label = Callable[[Values, bool], tuple[np.ndarray, ...]]  # as Model.label
 
 
 def with_labels(
-    dataset: DataFrame,
-    source: PointSource,
-    label: Label,
-    check: Check,
-    names: list[str],
-    drops: bool,
+    dataset: DataFrame, source: PointSource, label: Label, names: list[str], k: int, skips: bool
 ) -> DataFrame:
-    """The DataFrame with each row's cluster and, if `names` has two, its distance.
-
-    From Spark 4.1 that is a scalar UDF. Only the features then enter Python, and filters and
-    column pruning reach the scan. Earlier versions have no such UDF without pandas.
-    """
-    table = source.table
+    """The DataFrame with each row's cluster and, if `names` has two, its distance."""
+    table, requests = source.table, source.features.requests()
     assert isinstance(table, FrameTable)
-    if not hasattr(F, "arrow_udf"):
-        everything = [*range(len(table.columns))]
-        return labelled_frame(
-            table, source.reader(everything).then(check), label, everything, names
-        )
-
-    requests = source.features.requests()
-    convert, to_points = table.converter(requests), source.to_points()
-    with_distance = len(names) > 1
+    convert, to_points, with_distance = (
+        table.converter(requests),
+        source.to_points(),
+        len(names) > 1,
+    )
 
     def labels(*columns: pa.Array) -> pa.Array:
-        rows = Rows((0, 0), 0, len(columns[0]))
-        convert(rows, lambda _: [*columns])
+        """Null for a row that cannot be labelled."""
+        rows, waiting = Rows((0, 0), 0, len(columns[0])), iter(columns)
+        convert(rows, lambda some: [next(waiting) for _ in some])
         to_points(rows)
-        check(rows)
+        if skips:
+            refuse_other_size(rows)
         found = [*map(pa.array, label(rows.values[0], with_distance))]
         labelled = (
             pa.StructArray.from_arrays(found, ["cluster", "distance"])
@@ -61,12 +55,48 @@ def with_labels(
         places[rows.at] = np.arange(len(rows))
         return labelled.take(pa.array(places, mask=places < 0)) if rows.rejects else labelled
 
-    result = "struct<cluster: int, distance: double>" if with_distance else "int"
-    udf = F.arrow_udf(labels, result)  # type: ignore[call-overload]
-    labelled = udf(*table.own_columns(requests[0]))
-    added = [labelled["cluster"], labelled["distance"]] if with_distance else [labelled]
-    frame = _read_by_rows(dataset).withColumns(dict(zip(names, added, strict=True)))
-    return frame.where(labelled.isNotNull()) if drops else frame
+    udf = _as_udf(labels, "struct<cluster: int, distance: double>" if with_distance else "int")
+    result = udf(*(column for it in requests for column in table.own_columns(it)))
+    added = [result["cluster"], result["distance"]] if with_distance else [result]
+    frame = _read_by_rows(dataset).where(added[0].isNotNull()) if skips else _read_by_rows(dataset)
+    # The error is raised in the JVM, and so only for a row whose label is really needed.
+    failure = F.raise_error(
+        f"A row cannot be labelled: a feature is null, NaN or infinite, there are not "
+        f"{source.features.dimensions} of them, or a cosine meets zeros. "
+        "handleInvalid='skip' drops such rows."
+    )
+    added = added if skips else [F.coalesce(it, failure) for it in added]
+    nominal = {"ml_attr": {"type": "nominal", "num_vals": k}}
+    return frame.select(
+        "*", added[0].alias(names[0], metadata=nominal), *(it.alias(names[1]) for it in added[1:])
+    )
+
+
+def _as_udf(labels: Callable[..., pa.Array], result: str) -> Any:
+    """Before Spark 4.1 there is no Arrow UDF, so the arrays go through pandas."""
+    if hasattr(F, "arrow_udf"):
+        return F.arrow_udf(labels, result)  # type: ignore[call-overload]
+
+    def through_pandas(*columns):  # type: ignore[no-untyped-def]  # Spark would act on annotations
+        found = labels(*map(_from_pandas, columns))
+        return (
+            pa.table(found.flatten(), ["cluster", "distance"]).to_pandas()
+            if "<" in result
+            else found.to_pandas()
+        )
+
+    return F.pandas_udf(through_pandas, result)  # type: ignore[call-overload]
+
+
+def _from_pandas(column: Any) -> pa.Array:
+    if column.ndim == 1:
+        return pa.array(column, from_pandas=True)
+    types = pa.int8(), pa.int32(), pa.list_(pa.int32()), pa.list_(pa.float64())  # of an ML vector
+    parts = [
+        pa.array(column[name], type, from_pandas=True)
+        for name, type in zip(column, types, strict=True)
+    ]
+    return pa.StructArray.from_arrays(parts, [*column], mask=parts[0].is_null())
 
 
 def _read_by_rows(dataset: DataFrame) -> DataFrame:

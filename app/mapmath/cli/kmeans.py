@@ -29,6 +29,12 @@ class Metric(str, Enum):
     cosine = "cosine"
 
 
+class Missing(str, Enum):
+    fail = "fail"
+    mean = "mean"
+    median = "median"
+
+
 class Strategy(str, Enum):
     blocks = "blocks"
     classic = "classic"
@@ -47,6 +53,15 @@ def kmeans(
         str | None,
         option(CLUSTERS, "Start from these centres: a table or an earlier OUTPUT.", metavar="PATH"),
     ] = None,
+    min_size: Annotated[
+        int | None, option(CLUSTERS, "The fewest rows in a cluster.", metavar="N")
+    ] = None,
+    max_size: Annotated[
+        int | None, option(CLUSTERS, "The most rows in a cluster.", metavar="N")
+    ] = None,
+    balanced: Annotated[
+        bool, option(CLUSTERS, "Sizes differ by one row at most.", "--balanced")
+    ] = False,
     max_iter: Annotated[
         int, option(CLUSTERS, "The most iterations. Default 300.", metavar="N", min=0)
     ] = 300,
@@ -76,6 +91,19 @@ def kmeans(
     ignore: o.Ignore = None,
     weight: Annotated[
         str | None, option(o.FEATURES, "A column with each row's weight.", metavar="COLUMN")
+    ] = None,
+    categories: Annotated[
+        str | None,
+        option(o.FEATURES, "Columns of categories, to be one-hot features.", metavar="A,B"),
+    ] = None,
+    missing: Annotated[
+        Missing,
+        option(
+            o.FEATURES, "For a missing number: fail (the default), mean or median.", metavar="HOW"
+        ),
+    ] = Missing.fail,
+    log: Annotated[
+        str | None, option(o.FEATURES, "Skewed columns, to cluster by their logs.", metavar="A,B")
     ] = None,
     standardize: Annotated[
         bool, option(o.FEATURES, "Cluster on z-scores.", "--standardize")
@@ -112,16 +140,27 @@ def kmeans(
             raise InputError(
                 "Say how many clusters with -k, or give starting centres with --centers."
             )
-        cosine = metric is Metric.cosine
+        loop = (
+            _ks(k),
+            max_iter,
+            tol,
+            seed,
+            metric is Metric.cosine,
+            standardize,
+            sample,
+            strategy.value,
+        )
+        gaps = missing is not Missing.fail
         command = KMeansCommand(
             input,
             common.files(index_base),
-            Settings(_ks(k), max_iter, tol, seed, cosine, standardize, sample, strategy.value),
+            Settings(*loop, missing.value, min_size, max_size, balanced),
             centers,
-            FeatureChoice(names(columns), names(ignore), weight),
+            FeatureChoice(names(columns), names(ignore), weight, None, names(categories), gaps),
             names(keep),
             labels=not no_labels,
             report=not no_report,
+            logs=names(log),
         )
         report = ["mapmath.report.page"] * command.report
         with session(common, "kmeans", *report) as (spark, terminal):
@@ -143,6 +182,7 @@ def predict(
     index_base: o.IndexBase = None,
     keep: Keep = None,
     no_labels: NoLabels = False,
+    no_report: o.NoReport = False,
     overwrite: o.Overwrite = False,
     verbose: o.Verbose = False,
     quiet: o.Quiet = False,
@@ -150,13 +190,18 @@ def predict(
     conf: o.Conf = None,
     partitions: o.Partitions = None,
 ) -> None:
-    """Label new rows with the clusters of an earlier kmeans run."""
+    """Label new rows with the clusters of an earlier kmeans run, and say what has drifted."""
     common = Common.among(locals())
     with exit_status(common):
         from mapmath.pipelines.predict import PredictCommand, run_predict
 
-        command = PredictCommand(model, input, common.files(index_base), names(keep), not no_labels)
-        with session(common, "predict") as (spark, terminal):
+        command = PredictCommand(
+            model, input, common.files(index_base), names(keep), not no_labels, not no_report
+        )
+        with session(common, "predict", *["mapmath.report.drift"] * command.report) as (
+            spark,
+            terminal,
+        ):
             summary = run_predict(spark, command, terminal)
         common.show(summaries.predict(summary, output, verbose))
 

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from mapmath.cli.terminal import printable
-from mapmath.errors import counted
+from mapmath.errors import counted, for_command
 
 _CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
 
@@ -35,6 +36,27 @@ def _table(rows: list[list[str]]) -> list[str]:
     return ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
 
 
+def _telling(summary: Summary, clusters: list[int]) -> Iterator[tuple[str, list[str]]]:
+    """The most telling features, in the input's order, with those clusters' centres in them."""
+    from mapmath.report.findings import one_hot_centers, telling_columns
+
+    centers = summary["centers"]
+    for at in sorted(telling_columns(summary, centers)[:_FEATURES]):
+        name = summary["features"][at]
+        heading = _short(name) if summary["named"] else f"column {name}"
+        if name in summary["categories"]:
+            values, shares = (
+                summary["categories"][name],
+                one_hot_centers(summary, centers)[name][clusters],
+            )
+            yield (
+                heading,
+                [f"{_short(values[it.argmax()]) or 'missing'} {it.max():.0%}" for it in shares],
+            )
+        else:
+            yield heading, [f"{value + 0:.6g}" for value in centers[clusters, at]]
+
+
 def _clusters(summary: Summary) -> list[str]:
     sizes, total = summary["sizes"], summary["rows"]
     shown = sorted(sorted(range(len(sizes)), key=lambda i: -sizes[i])[:_CLUSTERS])
@@ -45,10 +67,9 @@ def _clusters(summary: Summary) -> list[str]:
         for row, i in zip(table[1:], shown, strict=True):
             row.append(f"{trained['sizes'][i] / trained['rows']:.1%}")
     elif not summary["vector"]:
-        names = summary["features"][:_FEATURES]
-        table[0] += [_short(name) if summary["named"] else f"column {name}" for name in names]
-        for row, i in zip(table[1:], shown, strict=True):
-            row += [f"{value + 0:.6g}" for value in summary["centers"][i][:_FEATURES]]
+        for heading, fields in _telling(summary, shown):
+            for row, field in zip(table, [heading, *fields], strict=True):
+                row.append(field)
         table = [[*row, "…"] for row in table] if len(summary["features"]) > _FEATURES else table
     rest = len(sizes) - len(shown)
     return [
@@ -76,6 +97,8 @@ def _ending(summary: Summary, output: str, verbose: bool) -> list[str]:
 
 
 def kmeans(summary: Summary, output: str, verbose: bool) -> list[str]:
+    from mapmath.report.findings import advice
+
     iterations = counted(summary["iterations"], "iteration")
     course = f"Converged after {iterations}."
     if not summary["converged"]:
@@ -85,7 +108,51 @@ def kmeans(summary: Summary, output: str, verbose: bool) -> list[str]:
     if scores := summary["scores"]:
         best, ks = max(it["silhouette"] for it in scores), f"{scores[0]['k']}..{scores[-1]['k']}"
         lines.append(f"k = {summary['k']} has the best silhouette of {ks}: {best:.3f}")
-    return [*lines, *_columns(summary), *_clusters(summary), *_ending(summary, output, verbose)]
+    lines += [*_columns(summary), *_filled(summary), *_clusters(summary)]
+    lines += [printable(for_command(it)) for it in advice(summary, summary["centers"])]
+    return [*lines, *_ending(summary, output, verbose)]
+
+
+def _filled(summary: Summary) -> list[str]:
+    gaps = {
+        it["name"]: summary["rows"] - it["rows"] for it in summary["profile"] or [] if "rows" in it
+    }
+    if not (listed := [f"{count:,} in {name}" for name, count in gaps.items() if count]):
+        return []
+    error = (
+        f", to within {summary['median_error']:.1%} of the rows" if summary["median_error"] else ""
+    )
+    return [f"Filled with the {summary['missing']}{error}: {_listed(listed)}"]
+
+
+def _drift(summary: Summary) -> list[str]:
+    drift, lines = summary["drift"], []
+    moved = sorted(
+        (it for it in drift["features"] if it["drifted"]), key=lambda it: -abs(it["shift"] or 0)
+    )
+    for it in moved[:_FEATURES]:
+        means = (
+            ": mean {1:.6g}, against {0:.6g} in training".format(*it["means"])
+            if "means" in it
+            else ""
+        )
+        shift = "" if it["shift"] is None else f" ({it['shift']:+.2f} standard deviations)"
+        lines.append(f"Drift in {printable(it['name'])}{means}{shift}")
+    lines += (
+        [f"Drift in {counted(len(moved) - _FEATURES, 'more feature')}"] if moved[_FEATURES:] else []
+    )
+    if clusters := drift["drifted_clusters"]:
+        changes = [f"{at} ({100 * drift['share_change'][at]:+.1f} points)" for at in clusters]
+        lines.append(f"Drift in the share of cluster {_listed(changes)}")
+    unseen = [f"{it['unseen']:,} in {it['name']}" for it in drift["features"] if it.get("unseen")]
+    verdict = (
+        "No drift."
+        if drift["features"]
+        else "No drift in the shares; the features were not compared."
+    )
+    return (lines or [verdict]) + (
+        [f"Values not seen in training: {_listed(unseen)}"] if unseen else []
+    )
 
 
 def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
@@ -94,7 +161,13 @@ def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
         f"{counted(summary['rows'], 'row')} in {counted(summary['k'], 'cluster')}, inertia "
         f"{summary['inertia']:.8g}: {now:.4g} a row, against {then:.4g} in training."
     )
-    return [headline, *_columns(summary), *_clusters(summary), *_ending(summary, output, verbose)]
+    return [
+        headline,
+        *_columns(summary),
+        *_clusters(summary),
+        *_drift(summary),
+        *_ending(summary, output, verbose),
+    ]
 
 
 def plan(summary: Summary) -> list[str]:

@@ -77,6 +77,10 @@ def unit_rows(values: Values) -> Values:
     return values / lengths[:, None]
 
 
+def signed_log(values: np.ndarray) -> np.ndarray:
+    return np.sign(values) * np.log1p(np.abs(values))
+
+
 def magnitude(values: np.ndarray) -> Any:
     """The largest absolute value, as a Python number, which cannot overflow."""
     return max(values.max().item(), -values.min().item()) if values.size else 0

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from mapmath.data.arrays import Values, dense
+from mapmath.data.encoding import Encoding
 from mapmath.data.keys import splitmix64
 from mapmath.spark.block_cache import BlockCache, Partition
 from mapmath.spark.job import Job
@@ -78,6 +79,15 @@ class Points:
     def rows(self) -> RDD[tuple[np.ndarray, float]]:
         """Each point on its own, as (float64 vector, weight). That is far slower than blocks."""
         return self.cache.as_rdd().flatMap(_rows)
+
+    def encoded(self, job: Job, encoding: Encoding) -> Points:
+        """The points as features, cached until the job ends."""
+        if not encoding:
+            return self
+        cache = self.cache.map(lambda block: replace(block, values=encoding(block.values)))
+        job.callback(quietly, cache.close)
+        d = self.dimensions - len(encoding.categories) + encoding.one_hot_columns
+        return replace(self, cache=cache, dimensions=d, row_values=d)
 
     def sampled(self, job: Job, rows: int, seed: int) -> Points:
         """About `rows` of the points, each as likely as any other, cached until the job ends."""

@@ -56,7 +56,7 @@ class ClusterSums:
         self.sizes += sign * np.bincount(labels, minlength=k)
         self.weights += (total := np.bincount(labels, weights, k))
         if sp.issparse(points):
-            sums = (_members(labels, weights, k) @ points).tocoo()
+            sums = (memberships(labels, weights, k) @ points).tocoo()
             self.offsets[sums.row, sums.col] += sums.data
             for cluster in np.flatnonzero(total):  # a row at a time stays in the CPU's cache
                 self.offsets[cluster] -= total[cluster] * centers[cluster]
@@ -65,7 +65,7 @@ class ClusterSums:
             squared = np.empty(len(labels))
             for strip in strips(len(labels), points.shape[1], least=k):
                 offsets = points[strip] - centers.take(labels[strip], axis=0)
-                self.offsets += _members(labels[strip], weights[strip], k) @ offsets
+                self.offsets += memberships(labels[strip], weights[strip], k) @ offsets
                 squared[strip] = squared_norms(offsets)
         self.inertia += np.bincount(labels, weights * squared, k)
 
@@ -100,7 +100,7 @@ class ClusterSums:
         return gains / np.maximum(self.inertia, gains + 1e-300)
 
 
-def _members(labels: np.ndarray, weights: np.ndarray, k: int) -> sp.csc_array:
+def memberships(labels: np.ndarray, weights: np.ndarray, k: int) -> sp.csc_array:
     """(k, n), with each point's weight in its cluster's row."""
     n = len(labels)
     return sp.csc_array((weights, labels, np.arange(n + 1, dtype=labels.dtype)), shape=(k, n))

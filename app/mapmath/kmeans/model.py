@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,12 @@ import numpy as np
 import scipy.sparse as sp
 
 from mapmath.data.arrays import Values, dense
-from mapmath.data.points import Points
+from mapmath.data.encoding import Encoding
+from mapmath.data.points import Block, Points
 from mapmath.errors import InputError
+from mapmath.kernels.cluster_sums import ClusterSums
 from mapmath.kernels.nearest import NearestCenter, squared_distances
+from mapmath.kmeans.bounds.lloyd import Bounded
 from mapmath.kmeans.space import Space
 from mapmath.kmeans.step import step
 
@@ -21,6 +24,7 @@ from mapmath.kmeans.step import step
 class Model:
     centers: Values  # (k, d), in the data's units; CSR only if they are too many to be dense
     space: Space
+    encoding: Encoding = field(default_factory=Encoding)  # from rows as they are read, to features
 
     @property
     def k(self) -> int:
@@ -43,26 +47,44 @@ class Model:
             return (labels,)
         return labels, self.space.distance(squared_distances(points, self.nearest.centers, labels))
 
+    def label_as_read(self, block: Block, bounded: Bounded | None = None) -> tuple[np.ndarray, ...]:
+        """As `label`, for rows that are not yet encoded. The training rows may be `bounded`."""
+        block = replace(block, values=self.encoding(block.values))
+        if bounded is None or not len(block):
+            return self.label(block.values)
+        labels, points = bounded.labels(block), self.space.transform(block.values)
+        return labels, self.space.distance(squared_distances(points, self.nearest.centers, labels))
+
+    @property
+    def format_version(self) -> int:
+        """The oldest that can hold it."""
+        return 2 if self.encoding or self.space.logs or sp.issparse(self.centers) else 1
+
     def to_summary(self) -> dict[str, Any]:
         """What `_summary.json` stores of the model: everything except its centres."""
         k, d = self.centers.shape
-        return {"kind": "kmeans", "k": k, "dimensions": d, **self.space.to_summary()}
+        preparation = {**self.encoding.to_summary(), **self.space.to_summary()}
+        return {"kind": "kmeans", "k": k, "dimensions": d, **preparation}
 
     @classmethod
     def from_summary(cls, centers: Values, summary: dict[str, Any]) -> Model:
         try:
-            space = Space.from_summary(summary)
+            space, encoding = Space.from_summary(summary), Encoding.from_summary(summary)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"The model's summary is damaged: {error}") from None
         if sp.issparse(centers):
             space = replace(space, columns=np.unique(centers.indices), size=centers.shape[1])
-        return cls(centers, space)
+        return cls(centers, space, encoding)
 
 
 @dataclass(frozen=True)
 class Measures:
     sizes: np.ndarray  # (k,) rows
     cluster_inertia: np.ndarray  # (k,)
+
+    @classmethod
+    def of(cls, sums: ClusterSums, space: Space) -> Measures:
+        return cls(sums.sizes, space.inertia(np.maximum(sums.inertia, 0)))
 
     @property
     def inertia(self) -> float:
@@ -79,5 +101,4 @@ class Measures:
 
 def measure(points: Points, model: Model, order: np.ndarray | None = None) -> Measures:
     """Each cluster's size and inertia under the very centres that the model stores: one pass."""
-    sums = step(points, model.nearest.centers, model.space, order)
-    return Measures(sums.sizes, model.space.inertia(np.maximum(sums.inertia, 0)))
+    return Measures.of(step(points, model.nearest.centers, model.space, order), model.space)

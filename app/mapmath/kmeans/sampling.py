@@ -86,6 +86,16 @@ def priority_sample(
     return Block(top.values[:size], weights[:size])
 
 
+def even_sample(points: Points, size: int, seed: int, name: str) -> Block:
+    """Up to `size` rows, each as likely as any other, with their own weights."""
+    row_ids, floor = (
+        points.row_ids,
+        points.count / (1.2 * size + 200),
+    )  # which enough rows will pass
+    top = _top(points, size, lambda it: (1 / row_ids.uniform(it, seed, name), it.weights), floor)
+    return Block(top.values, top.weights)
+
+
 def farthest(points: Points, centers: np.ndarray, space: Space, size: int) -> Block:
     """The rows farthest from their own centres, farthest first, in the clustered space."""
     with broadcast(points.context, NearestCenter(centers)) as nearest:

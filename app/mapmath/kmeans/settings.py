@@ -14,6 +14,8 @@ from mapmath.errors import InputError, LimitError, option
 DEFAULT_TOL = 1e-4
 K = option("-k", "k")
 CENTERS = option("--centers", "initialCenters")
+MIN_SIZE, MAX_SIZE = option("--min-size", "minSize"), option("--max-size", "maxSize")
+BALANCED = option("--balanced", "balanced")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,10 @@ class Settings:
     standardize: bool = False
     sample: int | None = None
     strategy: str = "blocks"  # or "classic"
+    missing: str = "fail"  # or "mean" or "median"
+    min_size: int | None = None
+    max_size: int | None = None
+    balanced: bool = False
 
     def __post_init__(self) -> None:
         if self.ks and self.ks[0] < 1:
@@ -36,6 +42,45 @@ class Settings:
             raise InputError(f"{option('--max-iter', 'maxIter')} must be at least 0.")
         if not 0 <= (self.tol or 0) < math.inf:
             raise InputError(f"{option('--tol', 'tol')} takes a finite number, at least 0.")
+        if self.missing not in ("fail", "mean", "median"):
+            raise InputError(f"missing is 'fail', 'mean' or 'median', not {self.missing!r}.")
+        if self.is_bounded:
+            self._check_bounds()
+
+    def _check_bounds(self) -> None:
+        if self.balanced and (self.min_size or self.max_size):
+            raise InputError(f"{BALANCED} sets both bounds. Leave out {MIN_SIZE} and {MAX_SIZE}.")
+        if (self.min_size or 0) < 0 or (
+            self.max_size is not None and self.max_size < max(self.min_size or 1, 1)
+        ):
+            raise InputError(
+                f"{MAX_SIZE} must be at least 1 and at least {MIN_SIZE}, which cannot be negative."
+            )
+        if self.strategy == "classic" or self.sample:
+            raise InputError("Size bounds go with neither --strategy classic nor --sample.")
+        if self.ks and self.ks[-1] > limits.BOUNDED_K:
+            raise LimitError(f"Under size bounds, k may be {limits.BOUNDED_K:,} at most.")
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(self.balanced or self.min_size) or self.max_size is not None
+
+    def sizes(self, rows: int, k: int) -> tuple[int, int]:
+        """The least and the most rows in a cluster, if there is a way to keep to them."""
+        least, most = self.min_size or 0, min(self.max_size or rows, rows)
+        if self.balanced:
+            least, most = rows // k, -(-rows // k)
+        if max(least, 1) * k > rows:
+            raise InputError(
+                f"{rows:,} rows are too few for {k:,} clusters of {max(least, 1):,} or more. "
+                f"Lower {K}" + (f", or {MIN_SIZE} to {rows // k:,}." if rows >= k else ".")
+            )
+        if most * k < rows:
+            raise InputError(
+                f"{rows:,} rows are too many for {k:,} clusters of {most:,} at most. Raise {K}, or "
+                f"{MAX_SIZE} to {-(-rows // k):,}."
+            )
+        return least, most
 
     @property
     def needs_direction(self) -> bool:
@@ -67,6 +112,10 @@ class Settings:
                 f"{option('--standardize', 'standardize=True')} would make these wide sparse "
                 "vectors dense. Leave it out."
             )
+        for k in self.ks if self.is_bounded else ():
+            self.sizes(points.count, k)
+        if not points.sparse:
+            check_center_values(self.ks[-1], points.dimensions, "features")
         rows = min(points.count, self.sample or points.count)
         terms = rows * self.ks[-1] * points.dimensions
         if self.strategy == "classic" and (

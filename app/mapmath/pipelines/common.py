@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING, Any
 from mapmath.io.listing import Input, find_input, matches
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.output import Output, open_output
-from mapmath.io.points.labels import write_labels
+from mapmath.io.points.labels import Label
 from mapmath.io.points.read import PointSource
 from mapmath.io.rejected import write_rejected
 from mapmath.io.table.report import ReadReport
+from mapmath.kmeans.bounds.lloyd import Bounded
 from mapmath.kmeans.model import Model
 from mapmath.spark.failures import explained
 from mapmath.spark.job import Job
@@ -77,14 +78,11 @@ def file_job(spark: SparkSession, files: Files, *inputs: str | None) -> Iterator
                     raise
 
 
-def write_labels_and_rejects(
-    job: FileJob, source: PointSource, read_report: ReadReport, model: Model, kept: list[int] | None
-) -> None:
-    """Write the bad rows, and the good ones with their labels unless `kept` is None."""
-    if read_report.bad:
-        write_rejected(source.reader(again=True), read_report, job.output)
-    if kept is not None:
-        shared = job.broadcast(model)
-        write_labels(
-            source, read_report, lambda *given: shared.value.label(*given), kept, job.output
-        )
+def write_bad_rows(job: FileJob, source: PointSource, report: ReadReport) -> None:
+    if report.bad:
+        write_rejected(source.reader(again=True), report, job.output)
+
+
+def labeller(job: Job, model: Model, bounded: Bounded | None = None) -> Label:
+    shared = job.broadcast((model, bounded))
+    return lambda block: shared.value[0].label_as_read(block, shared.value[1])

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mapmath.api.training import Training, read_training
 from mapmath.data.arrays import dense
 from mapmath.errors import InputError
 from mapmath.io.formats import open_table
@@ -15,15 +16,14 @@ from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import read_summary
 from mapmath.io.points.centers import read_centers, read_model, write_centers
-from mapmath.io.points.labels import kept_columns
-from mapmath.io.points.read import PointSource, read_points
+from mapmath.io.points.labels import LabelPass, kept_columns
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.kmeans.checkpoint import CheckpointFolder
-from mapmath.kmeans.fit import fit
+from mapmath.kmeans.fit import Fit, fit
 from mapmath.kmeans.settings import DEFAULT_TOL, Settings
-from mapmath.pipelines.common import FileJob, Files, file_job, write_labels_and_rejects
+from mapmath.pipelines.common import FileJob, Files, file_job, labeller, write_bad_rows
 from mapmath.progress import Progress
-from mapmath.report.kmeans import kmeans_report
+from mapmath.report.kmeans import ShownMembers, kmeans_report
 from mapmath.spark.paths import Path
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ class KMeansCommand:
     keep: Sequence[str] = ()
     labels: bool = True
     report: bool = True
+    logs: Sequence[str] = ()
 
 
 def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) -> dict[str, Any]:
@@ -52,38 +53,58 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
             features = choose_features(table, command.features)
             columns, kept = features.to_summary(table), kept_columns(table, command.keep)
             given = _given_centers(job, command, columns)
-            settings = command.settings.for_input(features.dimensions, features.sparse, given)
-            source = PointSource(table, features, settings.needs_direction)
-            points, read_report = read_points(job, source)
+            read = read_training(job, table, features, command.logs, command.settings, given)
 
-        identity = _identity(input, files.read, columns, settings, given)
+        identity = _identity(input, files.read, columns, read, given)
         started = spark.sparkContext.startTime / 1000
         checkpoints = CheckpointFolder(
-            job.output.checkpoints, identity, started, read_report.checksum
+            job.output.checkpoints, identity, started, read.report.checksum
         )
-        fitted = fit(job, points, settings, given, progress, checkpoints)
-        model = fitted.model
+        fitted = fit(job, read.rows, read.columns, read.settings, given, progress, checkpoints)
 
         with progress.phase("write", f"Writing {files.output}"):
             summary = {**fitted.to_summary(), "input": str(input), **columns}
             summary["decimal"] = "," if "," in table.marks.values() else "."
-            summary["counters"] = read_report.counters()
-            write_centers(job.output, model.centers)
-            write_labels_and_rejects(
-                job, source, read_report, model, kept if command.labels else None
-            )
-            if command.report:
-                job.output.write("report.html", kmeans_report(points, model, summary))
-        summary["seconds"] = progress.timings("read", "init", "iterate", "measure", "write")
+            summary["counters"] = read.report.counters()
+            write_centers(job.output, fitted.model.centers, fitted.model.format_version)
+            write_bad_rows(job, read.source, read.report)
+            if command.labels or command.report:
+                _write_rows(job, command, read, fitted, kept, summary)
+        summary["seconds"] = progress.timings(
+            "read", "prepare", "init", "iterate", "measure", "write"
+        )
         summary["seconds"]["checkpoints"] = round(checkpoints.seconds, 3)
-        return {**job.commit(summary), "centers": model.centers}
+        return {**job.commit(summary), "centers": fitted.model.centers}
+
+
+def _write_rows(
+    job: FileJob,
+    command: KMeansCommand,
+    read: Training,
+    fitted: Fit,
+    kept: list[int],
+    summary: dict[str, Any],
+) -> None:
+    """labels/, examples/ and the report, from one more pass over the input."""
+    label = labeller(job, fitted.model, fitted.bounded)
+    rows = LabelPass(read.source, read.report, label, kept, gathers=True, mixes=command.report)
+    if command.labels:
+        rows.write_labels(job.output)
+    else:
+        rows.run()
+    rows.write_examples(job.output)
+    if command.report:
+        members = ShownMembers.of(rows.members, read.source.table, kept, summary["sizes"])
+        job.output.write(
+            "report.html", kmeans_report(fitted.prepared.points, fitted.model, summary, members)
+        )
 
 
 def _identity(
     input: Input,
     read: ReadOptions,
     columns: dict[str, Any],
-    settings: Settings,
+    training: Training,
     given: np.ndarray | None,
 ) -> str:
     """The text whose hash names a run's checkpoints: all that decides its result.
@@ -96,8 +117,17 @@ def _identity(
 
     newer = [name for name in ("skip", "quotes") if getattr(read, name)]
     reading = spelled(read, "sep", "decimal", "header", "encoding", *newer)
+    settings = training.settings
     settings = replace(settings, tol=DEFAULT_TOL) if settings.tol is None else settings
     fitting = spelled(settings, "ks", "max_iter", "tol", "seed", "cosine", "standardize", "sample")
+    if (
+        settings.is_bounded
+        or settings.missing != "fail"
+        or training.columns.logs
+        or training.columns.categories
+    ):
+        more = spelled(settings, "missing", "min_size", "max_size", "balanced")
+        fitting += f", {more}, {training.columns}"
     start = None if given is None else given.tobytes()
     return (
         f"('0.1.0', {input.fingerprint()}, TextOptions({reading}), {columns}, "

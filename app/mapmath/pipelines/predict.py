@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from mapmath.io.formats import open_table
 from mapmath.io.points.centers import read_model
-from mapmath.io.points.labels import kept_columns
+from mapmath.io.points.labels import LabelPass, kept_columns
 from mapmath.io.points.matching import match_features
 from mapmath.io.points.read import PointSource, read_points
+from mapmath.kmeans.drift import drift
 from mapmath.kmeans.model import Model, measure
-from mapmath.pipelines.common import Files, file_job, write_labels_and_rejects
+from mapmath.kmeans.profile import profile
+from mapmath.pipelines.common import Files, file_job, labeller, write_bad_rows
 from mapmath.progress import Progress
 from mapmath.spark.paths import Path
 
@@ -27,6 +29,7 @@ class PredictCommand:
     files: Files
     keep: Sequence[str] = ()
     labels: bool = True
+    report: bool = True
 
 
 def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress) -> dict[str, Any]:
@@ -42,13 +45,13 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             points, read_report = read_points(job, source)
 
         with progress.phase("measure", "Measuring the clusters"):
-            measures = measure(points, model)
-
-        with progress.phase("write", f"Writing {files.output}"):
-            write_labels_and_rejects(
-                job, source, read_report, model, kept if command.labels else None
-            )
-        summary = {
+            measures, profiled = measure(points.encoded(job, model.encoding), model), None
+            if trained.get("profile") and not points.sparse:
+                names = [it["name"] for it in trained["profile"] if "mean" in it]
+                profiled = profile(points, names, model.encoding).to_summary(trained["profile"])
+        if trained["sizes"] is None:  # it came from MLlib, so there is nothing to compare with
+            trained |= measures.to_summary()
+        summary: dict[str, Any] = {
             "kind": "predict",
             "k": model.k,
             "input": str(table),
@@ -58,7 +61,17 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
                 "path": command.model,
                 **{key: trained[key] for key in ("rows", "inertia", "sizes")},
             },
+            "profile": profiled,
             "counters": read_report.counters(),
-            "seconds": progress.timings("read", "measure", "write"),
         }
-        return job.commit(summary)
+        summary["drift"] = drift(trained, summary)
+
+        with progress.phase("write", f"Writing {files.output}"):
+            write_bad_rows(job, source, read_report)
+            if command.labels:
+                LabelPass(source, read_report, labeller(job, model), kept).write_labels(job.output)
+            if command.report:
+                from mapmath.report.drift import render  # Matplotlib takes a while to import
+
+                job.output.write("report.html", render(summary, trained).encode())
+        return job.commit({**summary, "seconds": progress.timings("read", "measure", "write")})

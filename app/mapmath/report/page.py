@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from mapmath.data.arrays import Values, dense
+from mapmath.errors import for_command, for_python
 from mapmath.kmeans.space import Space
-from mapmath.report import colors, plots, profiles, wording
+from mapmath.report import colors, findings, plots, profiles, wording
 from mapmath.report.html import template
+from mapmath.report.kmeans import MAX_LISTED, ShownMembers
 from mapmath.report.projection import Projection, project
+from mapmath.report.sentences import sentence
 
-MAX_LISTED = 20  # clusters in the tables, and numbered in the plot
 MAX_DRAWN = 1_000  # centres in the plot
 MAX_DRAWN_VALUES = 4_000_000  # those centres × features
 MAX_NAMES = 50  # in each list of columns
@@ -25,10 +27,15 @@ class Cluster:
     size: int
     inertia: float
     traits: list[profiles.Trait]
+    sentence: str
 
 
 def render(
-    summary: Mapping[str, Any], centers: Values, sample: np.ndarray, labels: np.ndarray
+    summary: Mapping[str, Any],
+    centers: Values,
+    sample: np.ndarray,
+    labels: np.ndarray,
+    members: ShownMembers,
 ) -> str:
     """The page, from centres (k, d) and sample rows (m, d) in the data's units and labels (m,)."""
     k, d = centers.shape
@@ -47,7 +54,9 @@ def render(
     else:
         view = Projection(points, means) if cosine else Projection(sample, shown)
     palette = colors.assign(k, drawn, view.centers)
-    z = profiles.deviations(summary, means[:MAX_LISTED])
+    z, usual = profiles.deviations(summary, means[:MAX_LISTED]), profiles.usual_row(summary)
+    has_coordinates = not summary["vector"] or bool(summary.get("assembled_from"))
+    spelt = for_python if "from_python" in summary else for_command
     clusters = [
         Cluster(
             number=int(c),
@@ -55,8 +64,9 @@ def render(
             size=int(sizes[c]),
             inertia=summary["cluster_inertia"][c],
             traits=profiles.traits(summary, row),
+            sentence="" if not has_coordinates else sentence(summary, center, usual, row),
         )
-        for c, row in zip(listed, z, strict=True)
+        for c, center, row in zip(listed, shown, z, strict=False)
     ]
     draw = plots.histogram if d == 1 else plots.scatter
 
@@ -71,6 +81,9 @@ def render(
         full_shade=colors.FULL_SHADE,
         min_trait=profiles.MIN_TRAIT,
         run=summary,
+        members=members,
+        advice=[*map(spelt, findings.advice(summary, centers))],
+        has_coordinates=has_coordinates,
         centers_option="initialCenters" if "from_python" in summary else "--centers",
         d=d,
         cosine=cosine,

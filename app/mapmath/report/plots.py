@@ -88,6 +88,16 @@ def by_threshold(thresholds: Sequence[float], counts: Sequence[int]) -> str:
         return data_uri(axes)
 
 
+def cumulative(edges: Sequence[float], before: Sequence[int], after: Sequence[int]) -> str:
+    """The percentage of rows up to each edge, from the counts of the bins between them."""
+    with canvas(_HALF, 2.3) as axes:
+        for counts, color in (before, "#a9b4bf"), (after, ACCENT):
+            axes.plot(edges, 100 * np.cumsum(counts)[:-1] / sum(counts), color=color, lw=2)
+        axes.set_ylim(0, 100)
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        return data_uri(axes)
+
+
 def _mark_centers(axes: Axes, positions: np.ndarray, badges: Sequence[Badge]) -> None:
     dots = positions[len(badges) :]
     size, alpha = (4.5, 1.0) if len(dots) < 200 else (2.4, 0.6)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mapmath.kmeans.space import Space
 from mapmath.report.wording import feature_name
 
 MAX_FEATURES = 20
@@ -29,6 +30,7 @@ class Feature:
     std: float
     values: list[float]
     deviations: list[float]
+    logged: bool
 
 
 def deviations(summary: Mapping[str, Any], centers: np.ndarray) -> np.ndarray:
@@ -55,21 +57,26 @@ def telling_features(
     `centers` (n, d) are in the data's units, `z` (n, d) are their deviations, `sizes` is (n,).
     """
     mean, std = _moments(summary)
-    scaling = summary["standardize"]
-    features = []
-    for j in _top(sizes @ np.square(z), MAX_FEATURES):
-        offset, scale = (scaling["offset"][j], scaling["scale"][j]) if scaling else (0.0, 1.0)
-        features.append(
-            Feature(
-                name=feature_name(summary, j),
-                constant=bool(std[j] == 0),
-                mean=_snapped(mean[j] * scale + offset, std[j] * scale),
-                std=float(std[j] * scale),
-                values=[_snapped(value, std[j] * scale) for value in centers[:, j]],
-                deviations=z[:, j].tolist(),
-            )
+    usual = usual_row(summary)
+    above = Space.from_summary(summary).inverse_transform((mean + std)[None])[0]
+    spread = above - usual
+    return [
+        Feature(
+            name=feature_name(summary, j),
+            constant=bool(std[j] == 0),
+            mean=_snapped(usual[j], spread[j]),
+            std=float(spread[j]),
+            values=[_snapped(value, spread[j]) for value in centers[:, j]],
+            deviations=z[:, j].tolist(),
+            logged=j in summary.get("log", ()),
         )
-    return features
+        for j in _top(sizes @ np.square(z), MAX_FEATURES)
+    ]
+
+
+def usual_row(summary: Mapping[str, Any]) -> np.ndarray:
+    """The overall mean of the clustered space, in the data's units."""
+    return Space.from_summary(summary).inverse_transform(_moments(summary)[0][None])[0]
 
 
 def _moments(summary: Mapping[str, Any]) -> tuple[np.ndarray, np.ndarray]:

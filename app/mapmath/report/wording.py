@@ -25,19 +25,26 @@ def column_name(summary: Mapping[str, Any], column: str) -> str:
 
 
 def feature_name(summary: Mapping[str, Any], index: int) -> str:
+    if names := summary.get("assembled_from"):
+        return printable(names[index])
     if summary["vector"]:
         return f"{column_name(summary, summary['features'][0])}[{index}]"
-    return column_name(summary, summary["features"][index])
+    categories = summary.get("categories", {})
+    if index < (numbers := len(summary["features"]) - len(categories)):
+        return column_name(summary, summary["features"][index])
+    name, value = [(name, it) for name, values in categories.items() for it in values][
+        index - numbers
+    ]
+    return f"{column_name(summary, name)} = {printable(value) or '(missing)'}"
 
 
-def number(value: float, spread: float = 0.0) -> str:
-    """Four significant digits, or as many as tell apart values that lie about `spread` apart."""
+def number(value: float, spread: float = 0.0, digits: int = 4) -> str:
+    """That many significant digits, or enough to tell apart values that differ by `spread`."""
     if value == 0 or not math.isfinite(value):
         return f"{abs(value):g}"
     magnitude = math.floor(math.log10(abs(value)))
-    digits = 4
     if spread > 0:
-        digits = min(15, max(4, magnitude - math.floor(math.log10(spread)) + 2))
+        digits = min(15, max(digits, magnitude - math.floor(math.log10(spread)) + 2))
     if -4 <= magnitude < max(9, digits):
         text = f"{value:,.{max(0, digits - 1 - magnitude)}f}"
         text = text.rstrip("0").rstrip(".") if "." in text else text

@@ -72,6 +72,22 @@ def temp_folder(sc: SparkContext) -> Path:
     return Path(sc._temp_dir)
 
 
+def mllib_kmeans_model(uid: str, centers: Any, measure: str) -> Any:
+    """The JVM's side of a pyspark.ml KMeansModel, which has no public constructor."""
+    from pyspark import SparkContext
+    from pyspark.mllib.common import _py2java
+    from pyspark.mllib.linalg import DenseVector
+
+    sc: Any = SparkContext.getOrCreate()
+    spark = jvm(sc).org.apache.spark
+    vectors = sc._gateway.new_array(spark.mllib.linalg.Vector, len(centers))
+    for at, center in enumerate(centers):
+        vectors[at] = _py2java(sc, DenseVector(center))
+    return spark.ml.clustering.KMeansModel(
+        uid, spark.mllib.clustering.KMeansModel(vectors, measure, 0.0, -1)
+    )
+
+
 # Large records
 
 

@@ -28,8 +28,9 @@ from mapmath.spark.paths import Path
 CENTERS, SPARSE_CENTERS = "centers.tsv", "centers.libsvm"
 
 
-def write_centers(output: Output, centers: Values) -> None:
-    """As a table; or, if they are sparse, as LIBSVM, which needs format version 2."""
+def write_centers(output: Output, centers: Values, format_version: int) -> None:
+    """As a table; or, if they are sparse, as LIBSVM."""
+    output.format_version = format_version
     if not sp.issparse(centers):
         lines = ("\t".join(map(repr, center.tolist())) + "\n" for center in centers + 0.0)
         output.write(CENTERS, "".join(lines).encode())
@@ -38,7 +39,6 @@ def write_centers(output: Output, centers: Values) -> None:
     spans = enumerate(itertools.pairwise(centers.indptr))
     lines = (" ".join([str(cluster), *pairs[a:b]]) + "\n" for cluster, (a, b) in spans)
     output.write(SPARSE_CENTERS, "".join(lines).encode())
-    output.format_version = 2
 
 
 def read_model(folder: Path) -> tuple[Values, dict[str, Any]]:

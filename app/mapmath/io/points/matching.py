@@ -19,18 +19,29 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
     """The features in a model's summary: by name where both have names, else by position."""
     table.expect(model)
     names, weight, at = model["features"], model["weight"], model["positions"]
-    by_name = _goes_by_name(table, model)
+    by_name, gaps = _goes_by_name(table, model), model.get("fills") is not None
+    numbers = len(names) - len(model.get("categories", {}))
+
+    def at_positions(chosen: list[int], weight: int | None) -> Features:
+        choice = FeatureChoice(categories=chosen[numbers:])
+        return features_at(table, chosen[:numbers], weight, None, choice).prepared(
+            table, chosen[numbers:], gaps
+        )
+
     if model.get("assembled_from") and table.named and not _has_vectors(table):
-        names, by_name = model["assembled_from"], True
+        names, by_name, numbers = model["assembled_from"], True, len(model["assembled_from"])
     if by_name:
         chosen = [table.find(name, "The model's features") for name in names]
         weighted = table.find(weight, "weight") if weight and table.has(weight) else None
-        features = features_at(table, chosen, weighted)
+        features = at_positions(chosen, weighted)
     elif _has_same_layout(table, model):
-        features = features_at(table, at["features"], at["weight"])
+        features = at_positions(at["features"], at["weight"])
     else:
-        features = choose_features(table, FeatureChoice())
-    if features.dimensions != model["dimensions"]:
+        features = choose_features(table, FeatureChoice(gaps=gaps and not _has_vectors(table)))
+    if (
+        features.dimensions != (len(names) if numbers < len(names) else model["dimensions"])
+        or len(features.categories) != len(names) - numbers
+    ):
         used = listing([table.columns[i].name for i in features.columns])
         raise InputError(
             f"The model has {model['dimensions']} features ({listing(names)}), and {table} has "

@@ -10,12 +10,15 @@ import numpy as np
 import scipy.sparse as sp
 
 from mapmath import limits
-from mapmath.data.arrays import Values
+from mapmath.data.arrays import Values, magnitude
+from mapmath.data.encoding import category_codes
 from mapmath.data.points import Block, Points, RowIds
 from mapmath.errors import InputError
+from mapmath.io.points.categories import Distinct, as_categories
 from mapmath.io.table import doubts
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import CHUNK_BYTES
+from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.features import Features
 from mapmath.io.table.frame import carrying_reader
 from mapmath.io.table.report import ReadReport, SplitCounts
@@ -29,6 +32,8 @@ from mapmath.spark.shuffle import shuffle
 if TYPE_CHECKING:
     from pyspark import RDD
 
+_ONE_HOT = 128  # columns to allow for each column of categories, before their number is known
+
 
 @dataclass(frozen=True)
 class PointSource:
@@ -38,32 +43,53 @@ class PointSource:
     features: Features
     directions: bool = False  # a row of zeros has none, and so is bad
     as_given: bool = False  # each chunk stands alone, so one of dense vectors may stay dense
+    gap_remedy: str = ""  # for a missing number
 
-    def reader(self, carried: Sequence[int] = (), again: bool = False) -> Reader:
+    def reader(
+        self, carried: Sequence[int] = (), again: bool = False, extras: Sequence[int] = ()
+    ) -> Reader:
         """A pass whose rows have two values: the points and their weights.
 
         `again` leaves out the checks that the first pass has made of the other columns.
+        `extras` are columns to decode as text.
         """
-        features, sparse = self.features, self.features.sparse
+        features = self.features
         requests = [it for it in features.requests() if not (again and it.kind == "unused")]
-        most_rows = 1 << 20 if sparse else max(1, 2 * CHUNK_BYTES // (8 * features.dimensions))
-        return carrying_reader(self.table, requests, most_rows, carried).then(self.to_points())
+        requests += [ColumnRequest("text", [at]) for at in extras]
+        width = features.dimensions + _ONE_HOT * len(features.categories)
+        most_rows = 1 << 20 if features.sparse else max(1, 2 * CHUNK_BYTES // (8 * width))
+        return carrying_reader(self.table, requests, most_rows, carried).then(
+            self.to_points(not again)
+        )
 
-    def to_points(self) -> Callable[[Rows], None]:
+    def to_points(self, notes: bool = False) -> Callable[[Rows], None]:
         """The step that makes points and weights of a chunk's values, and rejects what it must."""
-        sparse, directions, as_given = self.features.sparse, self.directions, self.as_given
+        features, directions, as_given = self.features, self.directions, self.as_given
+        count = len(features.categories)
 
         def step(rows: Rows) -> None:
-            stays_dense = as_given and not sp.issparse(rows.values[0])
-            _to_points(rows, sparse and not stays_dense, directions)
+            values = rows.values.pop(0) if features.columns else np.empty((len(rows), 0))
+            weights = np.ones(len(rows)) if features.weight is None else rows.values.pop(0)[:, 0]
+            sparse = features.sparse and (sp.issparse(values) or not as_given)
+            rows.values = [as_floats(values, sparse), weights.astype(np.float64), *rows.values]
+            _reject_unusable(rows, directions and not count)
+            categories, rows.extras = (
+                [*map(as_categories, rows.values[2 : 2 + count])],
+                rows.values[2 + count :],
+            )
+            rows.values = rows.values[:2]
+            if categories:
+                rows.values[0] = np.column_stack([rows.values[0], *map(category_codes, categories)])
+            for at, own in (
+                zip(features.categories, categories, strict=True) if notes and len(rows) else ()
+            ):
+                rows.note(("categories", at), times=Distinct.of(own))
 
         return step
 
 
-def _to_points(rows: Rows, sparse: bool, directions: bool) -> None:
-    values = as_floats(rows.values[0], sparse)
-    weights = rows.values[1][:, 0].astype(np.float64) if rows.values[1:] else np.ones(len(rows))
-    rows.values = [values, weights]
+def _reject_unusable(rows: Rows, directions: bool) -> None:
+    values, weights = rows.values[:2]
     flaws = [
         Flaw(
             (weights < 0) | (weights > limits.WEIGHT),
@@ -90,10 +116,13 @@ def as_floats(values: Values, sparse: bool) -> Values:
 
 def too_large(values: Values) -> list[Flaw]:
     data = values.data if sp.issparse(values) else values
-    if not (data.size and float(max(data.max(), -data.min())) > limits.MAGNITUDE):
+    data = np.nan_to_num(data) if data.size and np.isnan(data.max()) else data
+    if not float(magnitude(data)) > limits.MAGNITUDE:
         return []
     vast = f"a value is beyond ±{limits.MAGNITUDE:g}, too large to square and sum"
-    return [Flaw(_largest(values) > limits.MAGNITUDE, lambda _: vast)]
+    return [
+        Flaw(_largest(values if sp.issparse(values) else data) > limits.MAGNITUDE, lambda _: vast)
+    ]
 
 
 def _largest(values: Values) -> np.ndarray:
@@ -113,7 +142,7 @@ def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
             handles = _dealt(handles, files, tasks)
         return BlockCache(handles, files)
 
-    done = scan(job, table, reader, _block, cache, table.options.bad_rows)
+    done = scan(job, table, reader, _block, cache, table.options.bad_rows, source.gap_remedy)
     report = done.report
     source.features.check(table, report)
     if not report.rows:

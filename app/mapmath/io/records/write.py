@@ -18,11 +18,11 @@ from mapmath.errors import InputError
 from mapmath.io import parts
 from mapmath.io.formats import parquet
 from mapmath.io.output import Output
-from mapmath.io.points.labels import RowNumbers, encoded_lines, free_names
 from mapmath.io.records.read import RecordTable
 from mapmath.io.table.base import LineWriter, Table
 from mapmath.io.table.columnar import frame_of
 from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.rewriting import RowNumbers, encoded_lines, free_names
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.syntax import Syntax
 from mapmath.io.text.writer import as_fields

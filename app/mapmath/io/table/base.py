@@ -40,40 +40,43 @@ class Reader:
 
     def numbered(self) -> Reader:
         """The same pass, with each chunk told how many rows of its split came before it."""
-        decode = self.decode
 
-        def number(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+        def number(chunks: Iterable[Rows]) -> Iterator[Rows]:
             before: Counter[Split] = Counter()
-            for rows in decode(batches):
+            for rows in chunks:
                 rows.rows_before = before[rows.split]
                 before[rows.split] += len(rows) + sum(len(it.at) for it in rows.rejects)
                 yield rows
 
-        return Reader(self.frame, number)
+        return self.through(number)
 
     def held_to(self, report: ReadReport) -> Reader:
         """The same pass, which fails unless it finds the values that an earlier one did."""
-        decode, verifier = self.decode, report.verifier()
+        verifier = report.verifier()
 
-        def verify(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
+        def verify(chunks: Iterable[Rows]) -> Iterator[Rows]:
             seen = []
-            for rows in decode(batches):
+            for rows in chunks:
                 seen.append(SplitCounts.of(rows))
                 yield rows
             verifier.check(seen)
 
-        return Reader(self.frame, verify)
+        return self.through(verify)
+
+    def through(self, step: Callable[[Iterable[Rows]], Iterator[Rows]]) -> Reader:
+        """The same pass, with a further step that sees all of a partition's chunks."""
+        decode = self.decode
+        return Reader(self.frame, lambda batches: step(decode(batches)))
 
     def then(self, step: Callable[[Rows], None]) -> Reader:
         """The same pass, with a further step that checks or changes each chunk's rows."""
-        decode = self.decode
 
-        def stepped(batches: Iterable[pa.RecordBatch]) -> Iterator[Rows]:
-            for rows in decode(batches):
+        def stepped(chunks: Iterable[Rows]) -> Iterator[Rows]:
+            for rows in chunks:
                 step(rows)
                 yield rows
 
-        return Reader(self.frame, stepped)
+        return self.through(stepped)
 
 
 class LineWriter(Protocol):
@@ -154,6 +157,14 @@ class Table(ABC):
             and bool(self.columns[column].sample)
             and not self.columns[column].whole
         )
+
+    def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
+        """Some values from the top of each of those columns of text."""
+        return [self.columns[at].sample for at in columns]
+
+    def assembled_from(self, column: int) -> list[str] | None:
+        """The names of a vector's positions, if all have one."""
+        return None
 
     def has_text_form(self, column: int) -> bool:
         """Whether a column's values can be requested as text."""

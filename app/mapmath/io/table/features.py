@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from mapmath import limits
@@ -33,6 +33,8 @@ class FeatureChoice:
     ignore: Sequence[str | int] = ()
     weight: str | None = None
     side: str | None = None  # of a product, whose options have other names
+    categories: Sequence[str | int] = ()
+    gaps: bool = False  # missing numbers will be filled in
 
     def use(self, what: str = "") -> str:
         return option(f"--{self.side}-features{what}" if self.side else f"--columns{what}")
@@ -50,22 +52,39 @@ class Features:
     vector: VectorShape | None  # if the one column holds vectors
     presumed_text: list[int] | None = None  # to check for numbers; None if nothing was presumed
     choice: FeatureChoice = FeatureChoice()
+    categories: list[int] = field(default_factory=list)  # features too, after the `columns`
+    gaps: bool = False
 
     @property
     def dimensions(self) -> int:
-        return self.vector.size if self.vector else len(self.columns)
+        """As the rows are read, with one for each column of categories."""
+        return self.vector.size if self.vector else len(self.columns) + len(self.categories)
+
+    def prepared(self, table: Table, categories: list[int], gaps: bool) -> Features:
+        """These features with columns of categories, and with missing numbers allowed."""
+        if self.vector and (categories or gaps):
+            raise InputError(
+                f"{option('--missing', 'missing')} and {option('--categories', 'categoryCols')} go "
+                "with number columns, and the features are vectors."
+            )
+        for at in categories:
+            if table.columns[at].kind in ("vector", "nested") or not table.carries_columns:
+                raise InputError(f"Column {quoted(table.names[at])} cannot hold categories.")
+        left_out = [it for it in self.left_out if it[0] not in categories]
+        return replace(self, left_out=left_out, categories=categories, gaps=gaps)
 
     @property
     def sparse(self) -> bool:
         return self.vector is not None and self.vector.sparse
 
     def requests(self, kind: Literal["float", "number"] = "float") -> list[ColumnRequest]:
-        """Requests for the features, for any weight, and for the text to check for numbers."""
-        requests = [ColumnRequest(kind, self.columns)]
+        """For the numbers, any weight, any categories, and the text to check for numbers."""
+        requests = [ColumnRequest(kind, self.columns, gaps=self.gaps)] if self.columns else []
         if self.vector:
             requests = [ColumnRequest("vector", self.columns, self.vector.size)]
         if self.weight is not None:
             requests.append(ColumnRequest("float", [self.weight]))
+        requests += [ColumnRequest("text", [at]) for at in self.categories]
         if self.presumed_text is not None:
             requests.append(ColumnRequest("unused", self.presumed_text))
         return requests
@@ -90,9 +109,9 @@ class Features:
     def to_summary(self, table: Table) -> dict[str, Any]:
         names = table.names
         return {
-            "features": [names[i] for i in self.columns],
+            "features": [names[i] for i in self.columns + self.categories],
             "named": table.named,
-            "positions": {"features": self.columns, "weight": self.weight},
+            "positions": {"features": self.columns + self.categories, "weight": self.weight},
             "vector": self.vector is not None,
             "weight": None if self.weight is None else names[self.weight],
             "left_out": [{"column": names[i], "reason": why} for i, why in self.left_out],
@@ -120,8 +139,13 @@ def why_left_out(column: Column) -> str | None:
 
 def choose_features(table: Table, choice: FeatureChoice) -> Features:
     """The features that the user named, or else the default ones. If in doubt, a question."""
+    categories = [*dict.fromkeys(table.find_all(choice.categories, option("--categories")))]
+    return _choose_numbers(table, choice, categories).prepared(table, categories, choice.gaps)
+
+
+def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) -> Features:
     weight = None if choice.weight is None else table.find(choice.weight, "--weight")
-    ignored = set(table.find_all(choice.ignore, choice.leave_out()))
+    ignored = set(table.find_all(choice.ignore, choice.leave_out())) | {*categories}
     reasons = {i: why for i, column in enumerate(table.columns) if (why := why_left_out(column))}
     if choice.columns:
         chosen = table.find_all(choice.columns, choice.use())
@@ -213,7 +237,7 @@ def features_at(
     choice: FeatureChoice | None = None,
 ) -> Features:
     """The features at those positions. `reasons` says why other columns are left out."""
-    if not chosen:
+    if not chosen and not (choice and choice.categories):
         why = {why_left_out(column) or "not chosen" for column in table.columns}
         raise InputError(
             f"{table} has no column to use: {listing(table.names)} count as "

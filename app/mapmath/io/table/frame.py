@@ -109,19 +109,23 @@ class FrameTable(Table):
         return VectorShape(usual, sum(row[1] for row in head) // len(head))
 
     def assembled_from(self, column: int) -> list[str] | None:
-        """The names that a VectorAssembler has left on a vector's positions, if all have one."""
+        """Those that a VectorAssembler has left."""
         described = self.fields[column].metadata.get("ml_attr", {})
         attributes = [it for kind in described.get("attrs", {}).values() for it in kind]
         names = {it["idx"]: it["name"] for it in attributes if "name" in it}
         is_whole = names and len(names) == described.get("num_attrs")
         return [names[at] for at in sorted(names)] if is_whole else None
 
-    def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
-        """A report on the first rows alone, as these columns are declared to be strings."""
+    def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         cut = (f"substring(c{column}, 1, 65536)" for column in columns)
         head = self._frame.selectExpr(*cut).take(_HEAD_ROWS) if columns else []
-        rows = Rows((0, 0), 0, len(head))
-        for column, values in zip(columns, zip(*head, strict=True), strict=False):
+        return [[row[at] for row in head] for at in range(len(columns))]
+
+    def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
+        """A report on the first rows alone, as these columns are declared to be strings."""
+        head = self.first_values(columns)
+        rows = Rows((0, 0), 0, len(head[0]) if head else 0)
+        for column, values in zip(columns, head, strict=True):
             doubts.note_numbers_in_text(rows, column, pa.array(values, pa.string()))
         return ReadReport({rows.split: SplitCounts.of(rows)}, [str(self)], self.unit)
 

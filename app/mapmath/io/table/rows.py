@@ -49,6 +49,7 @@ class Rows:
     lines: pa.Array | None = None  # all of the chunk's text, if it is text
     batch: pa.RecordBatch | None = None  # all of its columns, if it is not
     values: list[Any] = field(default_factory=list)  # for each request but "unused", row for row
+    extras: list[pa.Array] = field(default_factory=list)  # values that are no part of the points
     skipped: Counter[str] = field(default_factory=Counter)
     rejects: list[Reject] = field(default_factory=list)
     findings: dict[Topic, Finding] = field(default_factory=dict)

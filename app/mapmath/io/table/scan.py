@@ -51,6 +51,7 @@ def scan(
     build: Build,
     cache: Callable[[RDD[Handle], BlockFiles], C],
     bad_rows: BadRowLimit | None,
+    gap_remedy: str = "",
 ) -> Scan[C]:
     """Build a record of each chunk, cache the records, and raise unless all is accounted for.
 
@@ -65,7 +66,7 @@ def scan(
             counts = records.map_reduce(_count, lambda a, b: by_split([*a.values(), *b.values()]))
             report = ReadReport(counts or {}, table.files, table.unit)
             if not table.settle(report):
-                check_report(table, report, bad_rows)
+                check_report(table, report, bad_rows, gap_remedy)
                 job.callback(quietly, records.close)
                 return Scan(records, report, attempt)
         except BaseException:
@@ -92,7 +93,9 @@ def _count(records: Iterable[Any]) -> dict[Split, SplitCounts]:
     return by_split(record.counts for record in records)
 
 
-def check_report(table: Table, report: ReadReport, limit: BadRowLimit | None) -> None:
+def check_report(
+    table: Table, report: ReadReport, limit: BadRowLimit | None, gap_remedy: str = ""
+) -> None:
     """Raise for the first fault, unless there is a limit on bad rows and it covers them all."""
     if fatal := next((it.fatal for it in report.splits if it.fatal), None):
         raise report.error(fatal)
@@ -103,6 +106,8 @@ def check_report(table: Table, report: ReadReport, limit: BadRowLimit | None) ->
         remedy += "it" if report.bad == 1 else "them"
         if limit and " column " in f" {first.reason}":
             remedy += ", or leave that column out"
+        if gap_remedy and first.reason.endswith(("missing value", " null", " NaN")):
+            remedy += f", or pass {gap_remedy}"
         if limit and report.rows:
             remedy += f", or pass --max-bad-rows {report.bad} to go on without"
         raise table.question_about(first, report) or report.error(first, remedy + ".")

@@ -26,6 +26,10 @@ def main() -> None:
             ]
             sys.path.append(str(archive.parents[3]))
     sys.meta_path.insert(0, _NoPandas())
+    if not hasattr(
+        import_module("pyspark.sql.functions"), "arrow_udf"
+    ):  # `transform` then needs it
+        del sys.meta_path[0]
     import_module("pyspark.worker")
     for job in "kmeans", "matmul", "neighbors":
         import_module(f"mapmath.pipelines.{job}")

@@ -1,0 +1,52 @@
+"""The values of columns of categories: how they are spelt, and which there are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath import limits
+from mapmath.data.keys import in_one_spelling
+from mapmath.errors import LimitError, option, quoted
+from mapmath.io.table.base import Table
+from mapmath.io.table.report import ReadReport
+from mapmath.io.values.convert import as_keys
+
+_COUNTED = 20 * limits.CATEGORIES  # values; of more, the message does not give the number
+
+
+def as_categories(fields: pa.Array) -> pa.Array:
+    """Strings in which 1 and 1.0, or True and true, are one value, as they are for keys."""
+    encoded = pc.dictionary_encode(fields)
+    values = as_keys(pc.utf8_trim_whitespace(encoded.dictionary)).cast(pa.string())
+    return in_one_spelling(values).take(encoded.indices)
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """Some distinct strings. Two such add up, to a bounded size."""
+
+    values: frozenset[str]
+
+    @classmethod
+    def of(cls, strings: pa.Array) -> Distinct:
+        return cls(frozenset(pc.unique(strings)[: _COUNTED + 1].to_pylist()))
+
+    def __add__(self, other: Distinct) -> Distinct:
+        return self if len(self.values) > _COUNTED else Distinct(self.values | other.values)
+
+
+def found_categories(table: Table, columns: list[int], report: ReadReport) -> dict[str, list[str]]:
+    """Each column's values, sorted."""
+    found = {table.names[at]: report.findings["categories", at].times.values for at in columns}
+    for name, values in found.items():
+        if len(values) > limits.CATEGORIES:
+            count = f"over {_COUNTED:,}" if len(values) > _COUNTED else f"{len(values):,}"
+            raise LimitError(
+                f"Column {quoted(name)} has {count} distinct values, and the limit for "
+                f"{option('--categories', 'categoryCols')} is {limits.CATEGORIES:,}. "
+                "Group them first."
+            )
+    return {name: sorted(values) for name, values in found.items()}

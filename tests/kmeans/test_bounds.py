@@ -1,0 +1,85 @@
+"""Size bounds hold exactly, and cost little more than the best assignment would."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linear_sum_assignment
+
+from mapmath import KMeans
+from mapmath.data.points import Block, RowIds
+from mapmath.kmeans.bounds.lloyd import BoundedRows
+from mapmath.kmeans.bounds.rule import Rule
+from mapmath.kmeans.space import Space
+from support import blobs, squared_distances, table
+from tiles import seeds
+
+
+def assigned(x, centers, least, most, weights=None):
+    block = Block(x, np.ones(len(x)) if weights is None else weights, rows=np.arange(len(x)))
+    rows = BoundedRows(block, Space(), RowIds({(0, 0): 0}), least, most)
+    return rows.finish(Rule(centers, np.zeros(len(centers)), 1.0))[0].labels(block)
+
+
+@settings(max_examples=100)
+@given(
+    seeds, st.integers(1, 7), st.sampled_from([1, 3, 300]), st.sampled_from([0, 1e9]), st.booleans()
+)
+def test_bounds_hold_with_any_number_of_equal_rows(seed, k, distinct, offset, weighted):
+    rng = np.random.default_rng(seed)
+    rows = rng.integers(k, 300)
+    x = blobs(distinct, 3, 2, seed)[rng.integers(distinct, size=rows)].round(1) + offset
+    least, most = rng.integers(rows // k + 1), rng.integers(-(-rows // k), rows + 1)
+    least, most = (rows // k, -(-rows // k)) if rng.random() < 0.5 else (least, most)
+    weights = rng.integers(0, 3, rows).astype(float) if weighted else None
+    sizes = np.bincount(
+        assigned(x, x[rng.integers(rows, size=k)], least, most, weights), minlength=k
+    )
+    assert least <= sizes.min() <= sizes.max() <= most
+
+
+@settings(max_examples=20)
+@given(seeds)
+def test_a_balanced_assignment_is_near_the_best(seed):
+    x, centers = blobs(300, 3, 2, seed, spread=3), blobs(6, 3, 2, seed, spread=3)
+    costs = squared_distances(x, centers)
+    slots = costs.repeat(50, axis=1)
+    best = slots[linear_sum_assignment(slots)].sum()
+    assert costs[np.arange(300), assigned(x, centers, 50, 50)].sum() < 1.01 * best
+
+
+def test_the_labels_keep_to_them_on_any_partitioning(kmeans, write):
+    x = np.concatenate([blobs(24_000, 2, 2), np.zeros((9_000, 2)), blobs(7, 1, 2) + 99])
+    path = write("x", table(x))
+    done, again = (kmeans(path, f"-k 6 --balanced --partitions {n}") for n in (1, 3))
+    clusters, distances = done.labels.T
+    assert sorted(np.bincount(clusters.astype(int))) == [5501] * 5 + [5502]
+    assert np.bincount(clusters.astype(int)).tolist() == done.summary["sizes"]
+    np.testing.assert_allclose(
+        distances, np.linalg.norm(x - done.centers[clusters.astype(int)], axis=1)
+    )
+    assert done.summary["inertia"] == pytest.approx(distances @ distances)
+    assert (again.labels[:, 0] == clusters).mean() > 0.999
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--min-size 3", "Lower -k, or --min-size to 2"),
+        ("--max-size 2", "Raise -k, or --max-size to 3"),
+        ("--min-size 3 --max-size 2", "at least --min-size"),
+        ("--balanced --min-size 1", "sets both"),
+    ],
+)
+def test_impossible_bounds(kmeans, options, message):
+    assert message in kmeans([1, 2, 3, 4, 5], f"-k 2 {options}", status=2).stderr
+
+
+def test_predictions_keep_to_them_and_transform_takes_the_nearest(spark):
+    frame = spark.createDataFrame([(0.0,)] * 5 + [(9.0,)], ["x"])
+    model = KMeans(k=3, featuresCols=["x"], minSize=2).fit(frame)
+    assert (
+        np.bincount([it.prediction for it in model.summary.predictions.collect()]).tolist()
+        == [2] * 3
+    )
+    assert [it.prediction for it in model.transform(frame).collect()] == [0] * 5 + [2]

@@ -1,0 +1,49 @@
+"""Fresh rows raise no alarm at any size, and a real change does."""
+
+import numpy as np
+import pytest
+
+from mapmath.data.encoding import Encoding
+from mapmath.kmeans import profile
+from mapmath.kmeans.drift import drift
+
+NAMES = ["age", "income", "visits", "refunds"]
+
+
+def summary(rng, rows, like=(), rise=1.0, column=1):
+    x = np.column_stack(
+        [
+            rng.normal(40, 12, rows).round(),
+            rng.lognormal(10, 0.6, rows),
+            rng.poisson(3, rows),
+            rng.pareto(2.5, rows) * (rng.random(rows) < 0.1),
+        ]
+    )
+    x[:, column] *= rise
+    found = profile.Profile(NAMES, Encoding(), profile._sums(x, Encoding()), x[:20_000], False)
+    sizes = np.bincount(x[:, 0] > 45).tolist()
+    return {"rows": rows, "sizes": sizes, "profile": found.to_summary(like)}
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "times"),
+    [(500, 500, 200), (50_000, 500, 50), (500, 500_000, 3), (500_000, 5_000_000, 1)],
+)
+def test_alarms(trained, new, times):
+    rng = np.random.default_rng(0)
+    false_alarms = misses = 0
+    for _ in range(times):
+        model = summary(rng, trained)
+        fresh = drift(model, summary(rng, new, model["profile"]))
+        false_alarms += bool(fresh["drifted"] or fresh["drifted_clusters"])
+        misses += drift(model, summary(rng, new, model["profile"], 1.3))["drifted"] != ["income"]
+    assert false_alarms <= times // 100
+    assert misses <= times // 50
+
+
+def test_the_shift_is_in_training_deviations():
+    rng = np.random.default_rng(0)
+    model = summary(rng, 100_000)
+    found = drift(model, summary(rng, 100_000, model["profile"], 1.3, column=0))
+    assert [it["shift"] for it in found["features"]] == pytest.approx([1, 0, 0, 0], abs=0.02)
+    assert found["share_change"] == pytest.approx([-0.34, 0.34], abs=0.02)

@@ -1,0 +1,100 @@
+"""Gaps, categories and logs live in the model, and the output explains the clusters."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mapmath import KMeans, KMeansModel
+
+OPTIONS = "-k 3 --missing median --categories plan,shop --log spend --standardize"
+
+
+@pytest.fixture
+def export():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {
+            "id": range(300),
+            "age": rng.normal(40, 10, 300).round(),
+            "spend": rng.lognormal(5, 1, 300) * rng.choice([1, 1, -1], 300),
+            "plan": rng.choice(["<i>free", "pro", None], 300),
+            "shop": rng.integers(2, size=300),
+            "region": rng.choice(["north", "south"], 300),
+        }
+    )
+    return table.assign(age=table.age.mask(rng.random(300) < 0.2))
+
+
+def by_hand(table, trained):
+    numbers = table[["age", "spend"]].fillna(trained[["age", "spend"]].median())
+    shops = pd.get_dummies(pd.Categorical(table.shop, [0, 1]))
+    plans = pd.get_dummies(pd.Categorical(table.plan.fillna(""), ["", "<i>free", "pro"]))
+    return np.column_stack([numbers, plans, shops]).astype(float)
+
+
+def read(folder):
+    return pd.concat(map(pd.read_csv, sorted(folder.glob("part-*"))), ignore_index=True)
+
+
+def test_the_model_prepares_as_one_would_by_hand(spark, mapmath, export, tmp_path):
+    export.to_csv(path := tmp_path / "a.csv", index=False)
+    done = mapmath("kmeans", path, options=OPTIONS)
+    x, centers, labels = by_hand(export, export), done.centers, read(done.out / "labels")
+    for values in x, centers:
+        values[:, 1] = np.sign(values[:, 1]) * np.log1p(np.abs(values[:, 1]))
+    scale = np.append(x[:, :2].std(axis=0), [1] * 5)
+    distances = np.linalg.norm((x[:, None] - centers) / scale, axis=2)
+    assert labels.cluster.tolist() == distances.argmin(axis=1).tolist()
+    np.testing.assert_allclose(labels.distance, distances.min(axis=1))
+    assert done.summary["format_version"] == 2
+    nearest = labels.sort_values(["cluster", "distance"], kind="stable").groupby("cluster").head()
+    pd.testing.assert_frame_equal(read(done.out / "examples"), nearest.reset_index(drop=True))
+    page = (done.out / "report.html").read_text(encoding="utf-8")
+    assert ("&lt;i&gt;free" in page, "<i>free" in page, "north" in page) == (True, False, True)
+
+    export.assign(shop=export.shop * 1.0).iloc[:, ::-1].to_parquet(path := tmp_path / "a.parquet")
+    again = mapmath("predict", done.out, path)
+    assert pd.read_parquet(again.out / "labels").cluster.tolist() == labels.cluster.tolist()
+    assert "No drift." in again.stdout
+    loaded = KMeansModel.load(str(done.out)).transform(spark.read.parquet(str(path)))
+    assert [it.prediction for it in loaded.collect()] == labels.cluster.tolist()
+
+
+def test_python_finds_the_same_and_predict_counts_what_is_new(spark, mapmath, export, tmp_path):
+    export.to_parquet(path := tmp_path / "a.parquet")
+    done = mapmath("kmeans", path, options=f"{OPTIONS} --keep id")
+    assert pd.read_parquet(done.out / "examples").columns.tolist() == ["id", "cluster", "distance"]
+    options = {"categoryCols": ["plan", "shop"], "logCols": ["spend"], "missing": "median"}
+    estimator = KMeans(k=3, featuresCols=["age", "spend"], standardize=True, **options)
+    model = estimator.fit(spark.read.parquet(str(path)))
+    np.testing.assert_allclose(model.clusterCenters(), done.centers)
+    expected = pd.read_parquet(done.out / "labels").cluster.tolist()
+    assert pickle.loads(pickle.dumps(model)).predict(by_hand(export, export)).tolist() == expected
+    model.report(tmp_path / "page.html")
+    assert "Who is in each" in (tmp_path / "page.html").read_text(encoding="utf-8")
+
+    export.assign(age=export.age * 1.3, plan=export.plan.replace("pro", "max")).to_parquet(path)
+    later = mapmath("predict", done.out, path)
+    assert later.summary["drift"]["drifted"] == ["age", "plan"]
+    assert f"not seen in training: {(export.plan == 'pro').sum()} in plan" in later.stdout
+    assert "Drift in" in (later.out / "report.html").read_text(encoding="utf-8")
+
+
+def test_refusals_name_the_way_out(kmeans):
+    gaps = ["x,y", "1,2", ",3", "5,4"]
+    assert "--missing mean or --missing median" in kmeans(gaps, "-k 1", status=2).stderr
+    assert kmeans(gaps, "-k 1 --missing mean").centers.tolist() == [[3, 3]]
+    assert "'oops'" in kmeans([*gaps, "oops,1"], "-k 1 --missing mean", status=2).stderr
+    many = ["x,sku", *(f"1,s{i}" for i in range(2500))]
+    assert "has 2,500 distinct values" in kmeans(many, "-k 1 --categories sku", status=2).stderr
+
+
+def test_outliers_and_telling_columns_on_the_terminal(kmeans):
+    x = np.random.default_rng(0).random((200, 6))
+    x[:2, 5] = 1e4
+    lines = ["a,b,c,d,e,income", *(",".join(map(str, row)) for row in x)]
+    shown = kmeans(lines, "-k 2").stdout
+    assert "1 cluster holds only 2 rows, far out in income. --log income" in shown
+    assert "income" in next(line for line in shown.splitlines() if "share" in line)
