@@ -48,11 +48,12 @@ def balanced(work: Path, rounds: int) -> Rows:
 
 def min_cost_flow(path: str, k: str) -> None:
     """With its default of ten starts, on all the cores."""
+    from joblib import parallel_config
     from k_means_constrained import KMeansConstrained
 
     points = data.read_vectors(path).astype(np.float64)
     size = len(points) // int(k)
-    with timed("fit"):
+    with timed("fit"), parallel_config(max_nbytes=None):  # it fails on mapped arrays
         model = KMeansConstrained(int(k), size, size, random_state=0, n_jobs=-1).fit(points)
     facts["inertia"] = float(((points - model.cluster_centers_[model.labels_]) ** 2).sum())
 

@@ -187,3 +187,33 @@ def test_mllib_s_matrices(spark):
         assert np.array_equal(Matrix.from_mllib(matrix).to_numpy(), expected)
     sparse = Matrix.from_mllib(coordinates).to_dataframe(vectors=True).collect()
     assert {it.row: it.values.toArray().tolist() for it in sparse} == {0: [0, 2, 0], 2: [3, 0, 0]}
+
+
+def test_pandas_labels_are_never_ignored(spark):
+    x = Matrix.from_pandas(spark, pd.DataFrame({"Jan": [1, 2, 3]}, index=[2, 0, 1]))
+    assert (x.T @ pd.Series([10, 20, 30])).tolist() == [110]
+    in_order = Matrix.from_pandas(spark, pd.DataFrame({"Jan": [2, 3, 1]}))
+    assert (x - in_order).nnz == 0
+    with pytest.raises(InputError, match="from_pandas"):
+        pd.DataFrame([[1, 2, 3]]) @ x
+    with pytest.raises(InputError, match="'0' twice"):
+        x.scale(rows=pd.Series([1, 2, 3, 4], [0, 1, 2, 0]))
+    with pytest.raises(InputError, match="one key or two"):
+        x * Matrix.from_pandas(spark, pd.DataFrame({"jan": [1, 2, 3]}))
+
+
+def test_a_mask_means_the_same_once_it_is_cached_or_has_strings(spark):
+    big = 1234567890123456789
+    a = cells(spark, [(big, 1, 1), (big, 2, 1), (5, 3, 1)])
+    assert (
+        a.multiply(a.T, exclude=cells(spark, [(str(big), str(big), 1), ("x", "5", 1)])).sum() == 1
+    )
+    ones, eye = (Matrix.from_numpy(spark, it) for it in (np.ones((2, 2)), sp.eye_array(2)))
+    assert ones.multiply(ones, exclude=(eye @ eye).cache()).nnz == 2
+
+
+def test_the_nodes_of_a_named_edge_list_are_ids_in_any_reading(spark, write):
+    edges = Matrix.read(
+        spark, write("e", ["# FromNodeId\tToNodeId", "10\t20", "20\t30"]), format="cells"
+    )
+    assert edges.row_keys().tolist() == [10, 20, 30]

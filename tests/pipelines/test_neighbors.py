@@ -120,3 +120,26 @@ def test_a_lone_column_of_text_is_never_split(mapmath, write):
     assert "--no-header" in mapmath("dedup", lines, options=f"{options} 1", status=2).stderr
     done = mapmath("dedup", lines, options=f"{options} 1 --no-header")
     assert done.lines("kept") == ["to be", "to go", "#one, two"]
+
+
+def test_lines_that_all_have_a_comma_are_a_question(mapmath, write):
+    path, options = write("t.txt", ["Smith, John", "Smith, Mary"]), "--text 1 --no-header"
+    assert "--sep tab for whole lines" in mapmath("nearest", path, options=options, status=2).stderr
+    assert (
+        read_parts(mapmath("nearest", path, options=f"{options} --sep tab").out).score.max() < 0.9
+    )
+
+
+def test_json_with_a_late_score_half_an_emoji_and_nanoseconds(mapmath, write):
+    lines = [f'{{"t": "nice \\ud83d", "at": {1700000000000000001 + i}}}' for i in range(1100)]
+    path = write("t.jsonl", [*lines, '{"t": "other", "at": 0, "score": 55}'])
+    done = mapmath("dedup", path, options="--text t --threshold 1 --prefer at --no-report")
+    first, *_, last = map(json.loads, done.lines("labels"))
+    assert (first["duplicate_of"], first["score_2"], last["score"]) == (1100, 1, 55)
+
+
+def test_libsvm_files_need_not_show_the_same_features(mapmath, write):
+    a, b = write("a.svm", ["1 1:1 2:1", "0 3:1"]), write("b.svm", ["1 0:1 9:1", "0 3:1 4:1"])
+    assert read_parts(mapmath("nearest", a, options=f"--in {b}").out).values[:, :2].tolist() == [
+        [2, 2]
+    ]

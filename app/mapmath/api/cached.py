@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mapmath.data.matrix import TiledMatrix
-from mapmath.matmul.expression import Leaf, Node
+from mapmath.matmul.expression import Leaf, Node, zeros_count
 from mapmath.spark.scoped import quietly
 from mapmath.spark.shuffle import checkpoint
 
@@ -19,6 +19,7 @@ class Cached(Leaf):
     def __init__(self, matrix: TiledMatrix, source: Node) -> None:
         tiles = checkpoint(matrix.tiles)
         super().__init__(replace(matrix, tiles=tiles).measured())
+        self.zeros_count = zeros_count(source)
         # A source that rests on another cached matrix would keep a loop's every turn alive.
         self.source = None if any(cached_leaves(source)) else source
         # In a thread, since the collector may strike in the middle of a call to the JVM.
@@ -26,7 +27,7 @@ class Cached(Leaf):
         self._finalizer = weakref.finalize(self, release.start)
         self._finalizer.atexit = False
 
-    def lend(self) -> None:
+    def detach_finalizer(self) -> None:
         """A DataFrame now needs the tiles, so it is for Spark to tell when they are garbage."""
         self._finalizer.detach()
 

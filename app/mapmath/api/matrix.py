@@ -18,12 +18,13 @@ from mapmath.kernels.pruning import Pruning
 from mapmath.matmul import algebra
 from mapmath.matmul.evaluation import Evaluation
 from mapmath.matmul.explain import explain
-from mapmath.matmul.expression import Cellwise, Node, Times, Transposed, squared
+from mapmath.matmul.expression import Cellwise, Node, Times, Transposed, with_square_axes
 from mapmath.matmul.product import ProductOptions
 
 
 class Matrix(MatrixIO):
-    """Reading checks the data at once. All else is lazy, and only `cache` keeps a result."""
+    """Reading checks the data at once. An operation that returns a Matrix computes no value
+    until that is used; one that returns an array or a number runs at once."""
 
     __module__ = "mapmath"
     __array_ufunc__ = None  # so that NumPy leaves `array @ matrix` to us
@@ -100,7 +101,9 @@ class Matrix(MatrixIO):
         if not isinstance(n, numbers.Integral) or n < 1:
             raise InputError(f"A power takes a whole number from 1, not {n!r}.")
         with library_job(self._spark):
-            power = result = self if self._node.outline.full else self._with(squared(self._node))
+            power = result = (
+                self if self._node.outline.full else self._with(with_square_axes(self._node))
+            )
         if power.shape[0] != power.shape[1]:
             raise InputError("A power needs a square matrix, not {} × {}.".format(*self.shape))
         for bit in f"{n:b}"[1:]:
@@ -112,12 +115,19 @@ class Matrix(MatrixIO):
 
     def _cellwise(self, operation: algebra.Operation, other: Any) -> Matrix:
         if not isinstance(other, Matrix):
-            return NotImplemented
+            raise InputError(
+                f"Cell by cell, a Matrix goes with a Matrix, not {type(other).__name__}. Use "
+                "Matrix.from_pandas or from_numpy; or scale, for a factor for each row or column."
+            )
         with library_job(self._spark):
             return self._with(Cellwise(operation, self._node, other._node), other)
 
     def __add__(self, other: Matrix) -> Matrix:
         return self._cellwise(operator.add, other)
+
+    def __radd__(self, other: Any) -> Matrix:
+        """For Python's `sum`, which starts from 0."""
+        return self if isinstance(other, int) and not other else self + other
 
     def __sub__(self, other: Matrix) -> Matrix:
         return self._cellwise(operator.sub, other)
@@ -178,7 +188,7 @@ class Matrix(MatrixIO):
         return self
 
     def unpersist(self) -> Matrix:
-        """Undo `cache`. One made from a cached matrix keeps it until `del`."""
+        """Drop the reference to the cached tiles, unless they came from another cached matrix."""
         if isinstance(self._node, Cached):
             self._node = self._node.source or self._node
         return self

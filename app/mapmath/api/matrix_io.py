@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -29,7 +30,7 @@ from mapmath.io.output import open_output
 from mapmath.io.table.frame import FrameTable
 from mapmath.kernels.pruning import Pruning
 from mapmath.matmul.evaluation import Evaluated, Evaluation
-from mapmath.matmul.expression import Leaf, Node, squared
+from mapmath.matmul.expression import Leaf, Node, with_square_axes
 from mapmath.matmul.product import ProductOptions
 from mapmath.spark.failures import explained
 from mapmath.spark.job import Job
@@ -57,7 +58,7 @@ class MatrixIO:
         """Its tiles go into Spark's shuffle files, so that no later use reads its source."""
         leaf = Leaf(replace(operand.matrix, tiles=materialize(operand.matrix.tiles)))
         writing = WriteOptions(operand.format, vectors=operand.vectors, wide=operand.wide)
-        return cls(spark, squared(leaf) if operand.edges else leaf, writing, inputs)
+        return cls(spark, with_square_axes(leaf) if operand.edges else leaf, writing, inputs)
 
     @classmethod
     def read(
@@ -157,7 +158,7 @@ class MatrixIO:
         labelled = cls.from_numpy(spark, frame)._node
         assert isinstance(labelled, Leaf)
         with library_job(spark):
-            keyed = keyed_by_header(keyed_by_header(labelled.matrix.T).T).measured()
+            keyed = keyed_by_header(keyed_by_header(labelled.matrix.T, counters=True).T).measured()
         return cls(spark, Leaf(keyed), WriteOptions("parquet", wide=True))
 
     @classmethod
@@ -203,7 +204,7 @@ class MatrixIO:
         ):
             raise InputError(f"The columns need distinct names, and vectors no rank; not {names}.")
         for leaf in cached_leaves(self._node):
-            leaf.lend()
+            leaf.detach_finalizer()
         with self._evaluated(lasting=True) as (job, (matrix, product, _)):
             if vectors:
                 arrays.keys_of(matrix.cols)
@@ -225,6 +226,9 @@ class MatrixIO:
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """In the order of `row_keys()` and `col_keys()`."""
+        caller = sys._getframe(1)  # pandas gives us no turn at `frame @ matrix`, and ignores keys
+        if caller.f_code.co_name == "dot" and caller.f_globals["__name__"] == "pandas.core.frame":
+            raise InputError("To multiply a pandas DataFrame by a Matrix, use Matrix.from_pandas.")
         with self._evaluated() as (_, result):
             return np.asarray(arrays.to_numpy(result.matrix, gaps=False), dtype)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from dataclasses import replace
 from typing import Any
@@ -21,16 +22,12 @@ from mapmath.spark.job import Job
 def by_sorted_keys(axis: Axis, given: Any, side: str) -> tuple[np.ndarray, np.ndarray]:
     """The axis's sorted keys, and a row of the array for each. `side` is "row" or "col"."""
     keys = arrays.keys_of(axis)
-    values = arrays.as_matrix(given.toarray() if sp.issparse(given) else given)
-    index = getattr(given, "axes", [None])[0]
-    if index is not None and not arrays.only_counts(index):
-        at = dict(zip(map(str, arrays.pandas_keys(index)), range(len(index)), strict=True))
-        labels = axis.header.header if axis.header else keys
-        if missing := [it for it in map(str, labels) if it not in at][:1]:  # type: ignore[arg-type]
-            raise InputError(
-                f"The index lacks the key {quoted(missing[0])}, or its values by position."
-            )
-        values = values[[at[it] for it in map(str, labels)]]  # type: ignore[arg-type]
+    if sp.issparse(given):
+        arrays.check_fits_driver(8 * math.prod(given.shape), "The sparse array, made dense,")
+        given = given.toarray()
+    values, labels = arrays.as_matrix(given), axis.header.header if axis.header else keys
+    if hasattr(given, "axes") and (at := _by_index(given.axes[0], [*map(str, labels)])) is not None:  # type: ignore[arg-type]
+        values = values[at]
     elif len(values) == axis.size != len(keys):  # by position, as `to_numpy` has them
         values = values[keys - axis.first]
     elif len(values) != len(keys):
@@ -39,6 +36,21 @@ def by_sorted_keys(axis: Axis, given: Any, side: str) -> tuple[np.ndarray, np.nd
         )
     order = np.argsort(keys, kind="stable")
     return keys[order], values[order]
+
+
+def _by_index(index: Any, keys: list[str]) -> list[int] | None:
+    """Each key's place in a pandas index. None if that only counts, and is not those keys."""
+    labels = [*map(str, arrays.pandas_keys(index))]
+    places = {label: at for at, label in enumerate(labels)}
+    if repeated := [it for at, it in enumerate(labels) if places[it] != at]:
+        raise InputError(f"The index has {quoted(repeated[0])} twice.")
+    if not (missing := [it for it in keys if it not in places]):
+        return [places[it] for it in keys]
+    if arrays.only_counts(index):
+        return None
+    raise InputError(
+        f"The index has no key {quoted(missing[0])}. Add it, or pass .to_numpy() to go by position."
+    )
 
 
 def right_operand(job: Job, inner: Axis, given: Any, side: str) -> Leaf:
@@ -52,8 +64,11 @@ def by_number(node: Node, operation: Operation, number: Any) -> Node:
     factor = arrays.as_matrix([number])[0, 0]
     if operation is operator.truediv and not factor:
         raise InputError("A matrix cannot be divided by 0.")
+    spelt = f"({{}} {'*' if operation is operator.mul else '/'} {factor:g})"
     integer = node.outline.integer and factor.dtype.kind != "f" and operation is operator.mul
-    return Mapped(node, lambda it: scaled(it, operation, lambda _: np.asarray(factor), integer))
+    return Mapped(
+        node, lambda it: scaled(it, operation, lambda _: np.asarray(factor), integer), spelt
+    )
 
 
 def by_factors(node: Node, given: Any, side: str) -> Node:
@@ -73,4 +88,6 @@ def by_factors(node: Node, given: Any, side: str) -> Node:
         return own[tile.codes()[side == "col"], 0]
 
     integer = node.outline.integer and values.dtype.kind != "f"
-    return Mapped(node, lambda it: scaled(it, operator.mul, factors, integer))
+    return Mapped(
+        node, lambda it: scaled(it, operator.mul, factors, integer), f"{{}}.scale({side}s=…)"
+    )

@@ -12,9 +12,13 @@ from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, quoted
 
 
-def keyed_by_header(matrix: TiledMatrix) -> TiledMatrix:
-    """The matrix with the names of its columns, if it has them, for their keys."""
-    if matrix.cols.kind != "position" or not (labels := matrix.cols.header):
+def keyed_by_header(matrix: TiledMatrix, counters: bool = False) -> TiledMatrix:
+    """The matrix with the names of its columns, if it has them, for their keys.
+
+    Names that only count from 0 are taken if `counters` is set.
+    """
+    labels = matrix.cols.labels[0] if counters else matrix.cols.header
+    if matrix.cols.kind != "position" or not labels:
         return matrix
     assert labels.header is not None
     if len(set(labels.header)) < len(labels.header):

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Records:
-    """`tags` has `number` (the row's place in the input), `key`, and perhaps `group` and
-    `priority`. Sparse values may have any int64 as a column's index."""
+    """`tags` has `number` (the row's place in the input), `key`, and perhaps `group`, and
+    `priority` with the `remainder` that a float cannot hold. Sparse values may have any int64 as a column's index."""
 
     values: Any  # (rows, features), dense or CSR; or Arrow strings, until they are vectorised
     tags: pa.Table
@@ -97,3 +97,8 @@ def split_by(places: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     order = np.argsort(places, kind="stable")
     distinct, starts = np.unique(places[order], return_index=True)
     return zip(distinct.tolist(), np.split(order, starts[1:]), strict=False)
+
+
+def split_by_band(numbers: np.ndarray, bands: int, span: int) -> Iterator[tuple[int, np.ndarray]]:
+    """The same, for that many even ranges of the row numbers below `span`."""
+    return split_by(numbers * bands // span)

@@ -9,7 +9,7 @@ from mapmath.data.arrays import Values, strips
 
 
 def earlier_copies(values: Values, groups: np.ndarray) -> np.ndarray:
-    """For each row, at most the number of earlier rows in its group that are equal to it."""
+    """For each row, a lower bound on the number of earlier rows in its group that equal it."""
     weights = np.random.default_rng(0).random(values.shape[1])
     if sp.issparse(values):
         fingerprints = values @ weights

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mapmath.data.arrays import Values
-from mapmath.kernels.search.best import bisect, compiled
+from mapmath.kernels.jit import bisect, compiled
 
 _Csr = tuple[np.ndarray, np.ndarray, np.ndarray]  # starts, ascending keys and values
 _FAR_LONGER = 16
@@ -35,7 +35,7 @@ def _parts(values: sp.csr_array) -> _Csr:
     return values.indptr.astype(np.int64), values.indices.astype(np.int32, copy=False), values.data
 
 
-@compiled(sums=True)
+@compiled(reassociate=True)
 def _dense(
     rows: np.ndarray, columns: np.ndarray, i: np.ndarray, j: np.ndarray, sums: np.ndarray
 ) -> None:
@@ -54,7 +54,7 @@ def _mixed(rows: _Csr, columns: np.ndarray, i: np.ndarray, j: np.ndarray, sums: 
             sums[cell] += values[at] * columns[j[cell], keys[at]]
 
 
-@compiled(sums=True)
+@compiled(reassociate=True)
 def _sparse(
     rows: _Csr, columns: _Csr, i: np.ndarray, j: np.ndarray, spread: np.ndarray, sums: np.ndarray
 ) -> None:

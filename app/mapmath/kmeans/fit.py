@@ -157,7 +157,7 @@ def _starting_centers(
         with progress.phase("init", f"Seeding {k:,} centres"):
             centers = seed_centers(sample(), min(k, len(sample())), space, settings.seed, effort)
             centers = np.resize(centers, (k, centers.shape[1]))  # size bounds can part equal rows
-            if shortlist.pays(points, k):
+            if shortlist.is_worthwhile(points, k):
                 return shortlist.improve(points, centers, space)
             return centers
 

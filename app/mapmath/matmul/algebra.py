@@ -56,7 +56,7 @@ def row_sums(matrix: TiledMatrix, total: bool = False) -> tuple[np.ndarray, np.n
 
     The caller has checked that the rows fit the driver.
     """
-    # Integers are summed in two halves, neither of which can overflow in a task.
+    # Integers are summed in two halves, so that no partial sum overflows.
     halves = (
         [lambda it: it >> 32, lambda it: it & 0xFFFFFFFF] if matrix.integer else [lambda it: it]
     )
@@ -77,6 +77,9 @@ def row_sums(matrix: TiledMatrix, total: bool = False) -> tuple[np.ndarray, np.n
         sums = np.zeros((len(rows), len(halves)), dtype)
         for tile, at in zip(tiles, places, strict=True):
             sums[at] += tile.values
+        if len(halves) > 1:  # carry
+            sums[:, 0] += sums[:, 1] >> 32
+            sums[:, 1] &= 0xFFFFFFFF
         return [Tile(rows, tiles[0].cols, sums)]
 
     partial = matrix.tiles.map(of_tile).mapPartitions(lambda tiles: [add(tiles)])
@@ -85,7 +88,7 @@ def row_sums(matrix: TiledMatrix, total: bool = False) -> tuple[np.ndarray, np.n
     if not found:
         return NO_KEYS, np.empty(0, dtype)
     sums = found[0].values
-    if matrix.integer and not (np.abs(sums[:, 0] + (sums[:, 1] >> 32) + 0.5) < 2**31).all():
+    if matrix.integer and not (np.abs(sums[:, 0] + 0.5) < 2**31).all():
         raise InputError("A sum overflows 64-bit integers. Multiply by 1.0 for a rounded one.")
     if not np.isfinite(sums).all():
         raise InputError("A sum is not finite: it overflows float64.")

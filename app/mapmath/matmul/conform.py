@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from mapmath.data.keys import as_text, is_text
 from mapmath.data.matrix import TiledMatrix, distinct_keys, key_bounds
 from mapmath.data.ordered import keyed_by_header
 from mapmath.data.tile import Tile
-from mapmath.errors import InputError, option
+from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.align import meet_inner
 from mapmath.matmul.labels import meet_by_name
 from mapmath.spark.job import Job
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 def conform(
     job: Job | None, a: TiledMatrix, b: TiledMatrix, what: str, keeps_first: bool = False
 ) -> tuple[TiledMatrix, TiledMatrix]:
-    """Measured matrices with equal keys for the same row or column. Without a job, outlines.
+    """Both, measured, and with their keys aligned. Without a job, only their outlines.
 
     If it `keeps_first`, only `b` changes. `what` names the two in a message.
     """
@@ -67,8 +68,9 @@ def _conform_rows(
 
 def _integer_rows(tile: Tile) -> Tile:
     """Of a tile with strings for row keys, the rows whose keys are whole numbers."""
-    whole = pc.match_substring_regex(pa.array(tile.rows, pa.string()), "^(0|-?[1-9][0-9]{0,17})$")
+    whole = pc.match_substring_regex(pa.array(tile.rows, pa.string()), "^(0|-?[1-9][0-9]{0,18})$")
     at = np.flatnonzero(whole.to_numpy(zero_copy_only=False))
+    at = at[np.array([abs(int(key)) < 2**63 for key in tile.rows[at]], bool)]
     return (
         Tile(tile.rows[at], tile.cols, tile.values[at])
         .T.with_cols(tile.rows[at].astype(np.int64))
@@ -83,8 +85,7 @@ def _mismatch(a: Axis, b: Axis) -> str:
         return "differ in number."
     if a.labels and b.labels:
         return "have names that overlap only in part, or repeat."
-    base, shape = option("--index-base"), option("--left-shape or --right-shape", "shape=")
-    return f"do not line up. State {base} or {shape}."
+    return f"do not line up. Check their sizes, and state {option('--index-base')} for a list."
 
 
 def united(a: Axis, b: Axis) -> Axis:
@@ -93,6 +94,8 @@ def united(a: Axis, b: Axis) -> Axis:
         return a if a.kind == "position" else replace(b, base=a.first)
     if a.names is b.names and a == b:
         return a
+    if a.order and b.order:
+        _check_spelling(a.order, b.order)
     if "name" not in (a.kind, b.kind):
         first = min(a.first, b.first)
         size = max(a.first + a.size, b.first + b.size) - first
@@ -111,6 +114,16 @@ def united(a: Axis, b: Axis) -> Axis:
     names, count = _union(a, b, own, other)
     same = next((it for it in (a, b) if it.names is names and it.kind == "name"), None)
     return same or Axis("name", count, text=a.text or b.text, names=names, column=a.column)
+
+
+def _check_spelling(ours: Sequence[object], theirs: Sequence[object]) -> None:
+    """A product would take Jan for jan. Here both would come back, so the user has to choose."""
+    lone = {str(it).strip().casefold(): str(it) for it in set(ours) - set(theirs)}
+    for name in map(str, set(theirs) - set(ours)):
+        if (other := lone.get(name.strip().casefold(), name)) != name:
+            raise InputError(
+                f"{quoted(other)} and {quoted(name)} could be one key or two. Write them alike."
+            )
 
 
 def _union(

@@ -10,7 +10,16 @@ from mapmath.data.matrix import TiledMatrix
 from mapmath.matmul import algebra
 from mapmath.matmul.chain import Span, cheapest_cuts
 from mapmath.matmul.conform import conform
-from mapmath.matmul.expression import OPERANDS, Cellwise, Leaf, Mapped, Node, Times, Transposed
+from mapmath.matmul.expression import (
+    OPERANDS,
+    Cellwise,
+    Leaf,
+    Mapped,
+    Node,
+    Times,
+    Transposed,
+    zeros_count,
+)
 from mapmath.matmul.product import Product, ProductOptions
 from mapmath.spark.job import Job
 
@@ -72,15 +81,7 @@ class Evaluation:
         return product
 
     def _pattern(self, node: Node | None) -> TiledMatrix | None:
-        """A zero counts where the user has listed it among few cells, as a rating of 0."""
-        if node is None:
-            return None
-        given = node
-        while isinstance(given, Transposed | Mapped):
-            given = given.inner
-        return algebra.pattern(
-            self._operand(node), isinstance(given, Leaf) and not given.matrix.full
-        )
+        return None if node is None else algebra.pattern(self._operand(node), zeros_count(node))
 
     def _reordered(self, node: Times) -> Times:
         factors: list[Node] = []

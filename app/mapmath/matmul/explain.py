@@ -54,7 +54,7 @@ def explain(evaluation: Evaluation, root: Node) -> str:
         if isinstance(node, Cellwise):
             return f"({named(node.left)} {_SIGNS[node.operation]} {named(node.right)})"
         if isinstance(node, Mapped):
-            return named(node.inner)
+            return node.spelt.format(named(node.inner))
         if isinstance(node, Leaf) and node not in names:
             names[node] = f"M{len(leaves) + 1}"
             leaves.append("{} is {:,} × {:,}".format(names[node], *node.matrix.counted_shape))
@@ -68,7 +68,12 @@ def explain(evaluation: Evaluation, root: Node) -> str:
         names.setdefault(node, "")
     steps = []
     for number, (written, run, product) in enumerate(evaluation.products, 1):
-        steps += ["", f"P{number} = {named(run.left)} @ {named(run.right)}"]
+        masks = (
+            f", {name}={named(it)}"
+            for name, it in (("exclude", run.exclude), ("only", run.only))
+            if it
+        )
+        steps += ["", f"P{number} = {named(run.left)} @ {named(run.right)}{''.join(masks)}"]
         steps += [f"  {line}" for line in plan_lines(product.describe())]
         names[written] = f"P{number}"
     return "\n".join([*leaves, *steps, "", f"The result is {named(root)}."])

@@ -25,6 +25,7 @@ class Leaf:
 
     def __init__(self, matrix: TiledMatrix) -> None:
         self.matrix, self.outline = matrix, matrix.outline
+        self.zeros_count = not matrix.full  # as cells of a mask
 
 
 class Transposed:
@@ -75,7 +76,10 @@ class Cellwise:
 class Mapped:
     """A change that needs no shuffle."""
 
-    def __init__(self, inner: Node, change: Callable[[TiledMatrix], TiledMatrix]) -> None:
+    def __init__(
+        self, inner: Node, change: Callable[[TiledMatrix], TiledMatrix], spelt: str = "{}"
+    ) -> None:
+        self.spelt = spelt  # for `explain`, with {} for the inner node
         self.inner, self.change, self.children = inner, change, (inner,)
         self.outline: TiledMatrix = change(inner.outline).outline
 
@@ -83,7 +87,14 @@ class Mapped:
 Node: TypeAlias = Leaf | Transposed | Times | Cellwise | Mapped
 
 
-def squared(node: Node) -> Node:
+def zeros_count(node: Node) -> bool:
+    """Whether a zero in the node's tiles is one that the user listed, like a rating of 0."""
+    while isinstance(node, Transposed | Mapped):
+        node = node.inner
+    return isinstance(node, Leaf) and node.zeros_count
+
+
+def with_square_axes(node: Node) -> Node:
     """The matrix with the keys of both its axes on each, as a graph's edge list needs."""
     rows, cols = node.outline.rows, node.outline.cols
     if "position" in (rows.kind, cols.kind) or (rows.names is cols.names and rows == cols):

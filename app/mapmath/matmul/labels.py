@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from pyspark import RDD
 
 _BY_POSITION = f"{option('--align positions')} to match them in their order"
-
-
+_WITHOUT_KEYS = (
+    f"{option('--left-ignore or --right-ignore', 'ignore=')}, not a key, and {_BY_POSITION}"
+)
 _BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
 
 
@@ -194,25 +195,26 @@ def _compare(job: Job, left: TiledMatrix, right: TiledMatrix, pair: _Pair) -> _M
 
 def _question(match: _Match) -> InputError:
     titles, overlap = match.pair.titles, match.overlap
+    by_position = _WITHOUT_KEYS if any(it and it.are_keys for it in match.pair) else _BY_POSITION
     if not overlap.common:
         return InputError(
             f"There is no name in common to {titles[0]}, such as {quoted(overlap.only[0][0])}, and "
             f"{titles[1]}, such as {quoted(overlap.only[1][0])}. Write them alike, or pass "
-            f"{_BY_POSITION}."
+            f"{by_position}."
         )
     for side, repeated in enumerate(overlap.repeated):
         if repeated:
             return InputError(
                 f"There is {quoted(repeated[0])} twice in {titles[side]}, whose names are not "
                 f"those of {titles[1 - side]} in the same order. Sort both alike, or pass "
-                f"{_BY_KEY}, or {_BY_POSITION}."
+                f"{_BY_KEY}, or {by_position}."
             )
     side = match.unmatched[0]
     return InputError(
         f"The names in {titles[0]} and in {titles[1]} overlap only in part: "
         f"{quoted(overlap.only[side][0])} is not in {titles[1 - side]}. Pass "
         f"{option('--align names')} to match the {overlap.common:,} that they share, or "
-        f"{_BY_POSITION}."
+        f"{by_position}."
     )
 
 

@@ -19,7 +19,7 @@ from mapmath.data.keys import factorize, locate
 from mapmath.data.records import Records
 from mapmath.kernels.copies import earlier_copies
 from mapmath.kernels.scope import Excluded, Visits
-from mapmath.neighbors.pairs import Pairs, pairs_of, precedence
+from mapmath.neighbors.pairs import Pairs, pairs_of, tie_break_keys
 from mapmath.neighbors.settings import Search
 
 _RUN = 256  # rows that stay together when tasks share the records out
@@ -27,7 +27,7 @@ _RUN = 256  # rows that stay together when tasks share the records out
 
 @dataclass(frozen=True)
 class Corpus:
-    """It travels as it is, and each worker indexes it on first use."""
+    """Records to search. They are pickled without an index, which each worker builds."""
 
     records: Records
     search: Search
@@ -61,7 +61,7 @@ class _Index:
         self._search, self._sparse = search, sp.issparse(records.values)
         self._columns = np.sort(pc.unique(records.values.indices)) if self._sparse else None
         self._groups = pc.unique(records.tags["group"]) if records.has("group") else None
-        segments, ties = self._segments_of(records)[:, 0], precedence(search, records.tags)
+        segments, ties = self._segments_of(records)[:, 0], tie_break_keys(search, records.tags)
         order = np.lexsort((records.numbers, ties.imag, ties.real, segments))
         records, segments, ties = records.take(order), segments[order], ties[order]
         values = self._values(records)
@@ -102,9 +102,9 @@ class _Index:
         starts, stops = (
             self._segments.searchsorted(distinct, end)[at] for end in ("left", "right")
         )
-        if self._search.among == "the earlier rows":
+        if self._search.earlier_only:
             ranks, places = self._ranks
-            own = ranks.searchsorted(precedence(self._search, queries.tags))[rows]
+            own = ranks.searchsorted(tie_break_keys(self._search, queries.tags))[rows]
             stops = np.minimum(stops, places.searchsorted(starts * len(ranks) + own))
         order = np.argsort(((probes > 0) * 2**31 + starts) * 2**31 + stops, kind="stable")
         return Visits.of(rows[order], starts[order], stops[order])

@@ -22,8 +22,8 @@ Addressed = tuple[int, tuple[str, Records]]  # a task, and a piece after the nam
 @dataclass(frozen=True)
 class Grid:
     band_of: np.ndarray  # for each bucket
-    a: np.ndarray  # for each band, the parts of its queries
-    b: np.ndarray  # and of its records
+    query_parts: np.ndarray  # for each band
+    corpus_parts: np.ndarray
 
     @classmethod
     def of(cls, visits: np.ndarray, stored: np.ndarray, rows: int, a: int, b: int) -> Grid:
@@ -43,20 +43,26 @@ class Grid:
 
     @property
     def tasks(self) -> int:
-        return max(int(self.a @ self.b), 1)
+        return max(int(self.query_parts @ self.corpus_parts), 1)
 
     def map_queries(self, block: Records) -> Iterator[Addressed]:
         """A query is needed once by each part of each band that it probes."""
-        for band, i, piece in self._pieces(block, _buckets(block), self.a):
-            yield from ((self._task(band, i, k), ("queries", piece)) for k in range(self.b[band]))
+        for band, i, piece in self._pieces(block, _buckets(block), self.query_parts):
+            yield from (
+                (self._task(band, i, k), ("queries", piece)) for k in range(self.corpus_parts[band])
+            )
 
     def map_corpus(self, block: Records) -> Iterator[Addressed]:
         """A record is needed by each part of its band's queries."""
-        for band, k, piece in self._pieces(block, _buckets(block, probes=1), self.b):
-            yield from ((self._task(band, i, k), ("corpus", piece)) for i in range(self.a[band]))
+        for band, k, piece in self._pieces(block, _buckets(block, probes=1), self.corpus_parts):
+            yield from (
+                (self._task(band, i, k), ("corpus", piece)) for i in range(self.query_parts[band])
+            )
 
     def _task(self, band: int, i: int, k: int) -> int:
-        return int(self.a[:band] @ self.b[:band] + i * self.b[band] + k)
+        return int(
+            self.query_parts[:band] @ self.corpus_parts[:band] + i * self.corpus_parts[band] + k
+        )
 
     def _pieces(
         self, block: Records, buckets: np.ndarray, parts: np.ndarray

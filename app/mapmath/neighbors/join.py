@@ -59,14 +59,14 @@ class Join:
         elif self.plan.strategy == "grid":
             found = self._on_grid()
         elif self.plan.side == "left":
-            found = self._past_queries()
+            found = self._broadcast_queries()
         else:
-            found = self._within_corpus() if queries is self._corpus else self._past_corpus()
+            found = self._within_corpus() if queries is self._corpus else self._broadcast_corpus()
         pairs = queries.rows * min(search.n, self._corpus.rows)
         bands = bands or band_count(pairs * _PAIR_BYTES, self._job.resources)
         return reduce_by_row(search, found, queries.span, bands)
 
-    def _past_corpus(self) -> RDD[Pairs]:
+    def _broadcast_corpus(self) -> RDD[Pairs]:
         """The corpus is broadcast, and the queries stream past it."""
         corpus = self._job.broadcast(self._index(self._corpus.collect()))
         return self._streamed(self._queries).flatMap(lambda block: corpus.value.nearest(block))
@@ -78,7 +78,7 @@ class Join:
         numbers = self._job.spark.sparkContext.parallelize(range(tasks), tasks)
         return numbers.flatMap(lambda task: corpus.value.nearest_within(task, tasks, mirrored))
 
-    def _past_queries(self) -> RDD[Pairs]:
+    def _broadcast_queries(self) -> RDD[Pairs]:
         """The queries are broadcast, and each task keeps the best from its part of the corpus."""
         queries = self._job.broadcast(self._queries.collect())
         index, search = self._index, self._search

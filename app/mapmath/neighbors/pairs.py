@@ -1,7 +1,7 @@
 """Pairs of a row and a neighbour, and the reduce that keeps each row's best.
 
 A table of pairs has the row's `number` and `key`; the neighbour's `neighbor_number`, `neighbor`
-(its key), and its `priority` and `cluster` where it has those; and their `value`.
+(its key), and its `priority`, `remainder` and `cluster` where it has those; and their `value`.
 """
 
 from __future__ import annotations
@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from mapmath.data.keys import factorize
-from mapmath.data.records import Records, split_by
+from mapmath.data.records import Records, split_by_band
 from mapmath.kernels.top_n import top_n
 from mapmath.neighbors.settings import Search
 from mapmath.spark.shuffle import shuffle
@@ -35,23 +35,27 @@ def pairs_of(
         "neighbor": others.tags["key"].take(j),
         "value": values,
     }
-    columns |= {it: others.tags[it].take(j) for it in ("priority", "cluster") if others.has(it)}
+    columns |= {
+        it: others.tags[it].take(j) for it in ("priority", "remainder", "cluster") if others.has(it)
+    }
     return pa.table(columns)
 
 
-def precedence(
+def tie_break_keys(
     search: Search, tags: pa.Table, key: str = "key", number: str = "number"
 ) -> np.ndarray:
-    """Something that sorts rows in the order in which they win ties.
+    """Keys that sort the rows in the order in which they win ties.
 
-    Among earlier rows that is their rank: by priority and then by number, which is how NumPy sorts
-    complex numbers. Otherwise it is their key.
+    They are integers, in the order of the rows' keys. Among earlier rows they are complex numbers,
+    which NumPy sorts by their real part, the priority, and then by the rest of the rank.
     """
-    if search.among != "the earlier rows":
+    if not search.earlier_only:
         return factorize(tags[key].combine_chunks())[1]
     ranks = np.zeros(len(tags), complex)
-    ranks.real = -tags["priority"].to_numpy() if "priority" in tags.column_names else 0
     ranks.imag = tags[number].to_numpy()
+    if "priority" in tags.column_names:
+        ranks.real = -tags["priority"].to_numpy()
+        ranks.imag -= tags["remainder"].to_numpy() * 2.0**41
     return ranks
 
 
@@ -69,7 +73,7 @@ def best_of(search: Search, found: Iterable[Pairs]) -> Iterator[Pairs]:
 def _best(search: Search, parts: list[Pairs]) -> Pairs:
     pairs = pa.concat_tables(parts).combine_chunks()
     i = factorize(pairs["number"].to_numpy())[1]
-    j = precedence(search, pairs, "neighbor", "neighbor_number")
+    j = tie_break_keys(search, pairs, "neighbor", "neighbor_number")
     j = np.unique(j, return_inverse=True)[1] if j.dtype == complex else j
     by_row, values = np.argsort(i, kind="stable"), pairs["value"].to_numpy()
     best = top_n(i[by_row], j[by_row], values[by_row], min(search.n, len(i)), search.pruning.slack)
@@ -80,7 +84,7 @@ def reduce_by_row(search: Search, found: RDD[Pairs], span: int, bands: int) -> R
     """Each row's best pairs of all. Partition b has the b-th band of the numbers below `span`."""
 
     def by_band(pairs: Pairs) -> Iterator[tuple[int, Pairs]]:
-        for band, at in split_by(pairs["number"].to_numpy() * bands // span):
+        for band, at in split_by_band(pairs["number"].to_numpy(), bands, span):
             yield band, pairs.take(at)
 
     return shuffle(found.flatMap(by_band), bands).mapPartitions(lambda it: best_of(search, it))

@@ -88,7 +88,7 @@ def choose_probing(
     job: Job, queries: RecordSet, corpus: RecordSet, search: Search
 ) -> Probing | None:
     """The fewest probes that surely reach the recall. None where an exact search is as good."""
-    if search.recall == 1 or min(queries.rows, corpus.rows) < _LEAST_ROWS:
+    if min(queries.rows, corpus.rows) < _LEAST_ROWS:
         return None
     partitioning, sizes = _partition(corpus, search)
     wanted = min(max(queries.rows // 100, 2000), 20_000, (1 << 22) // search.n + 1)
@@ -102,7 +102,10 @@ def choose_probing(
     for probes in np.flatnonzero(shares <= _MOST_SHARE).tolist():
         found = needed <= probes
         recall = float(found[~first].mean())
-        if recall >= search.recall and _sure_share(found[first], rows[first]) >= search.recall:
+        if (
+            recall >= search.recall
+            and _recall_lower_bound(found[first], rows[first]) >= search.recall
+        ):
             return Probing(partitioning, probes + 1, shares[probes], recall, len(sample) // 2)
     return None
 
@@ -164,7 +167,7 @@ def _probes_needed(
     return rows, np.argsort(ranking, axis=1)[rows, exact[0]["cluster"].to_numpy()]
 
 
-def _sure_share(found: np.ndarray, rows: np.ndarray) -> float:
+def _recall_lower_bound(found: np.ndarray, rows: np.ndarray) -> float:
     """Wilson's lower bound on the share that is found. One row's neighbours are not independent,
     so they count for as many trials as their spread shows."""
     share = float(found.mean())

@@ -48,6 +48,10 @@ class Search:
             raise InputError(f"{_THRESHOLD} is a distance, and cannot be below 0.")
 
     @property
+    def earlier_only(self) -> bool:
+        return self.among == "the earlier rows"
+
+    @property
     def pruning(self) -> Pruning:
         least = None if self.threshold is None else float(self.threshold)
         if least is not None and self.metric == "euclidean":

@@ -37,12 +37,14 @@ def measure_strictness(found: Found) -> Strictness:
         ordered = pairs.sort_by([("value", "ascending"), ("number", "ascending")])
         values = ordered["value"].to_numpy()
         return len(values) - values.searchsorted(bars), ordered.take(
-            _telling(values, bars)
+            _example_indices(values, bars)
         ).to_pylist()
 
     def add(a: _Tally, b: _Tally) -> _Tally:
         ordered = sorted(a[1] + b[1], key=operator.itemgetter("value", "number"))
-        return a[0] + b[0], [ordered[at] for at in _telling([it["value"] for it in ordered], bars)]
+        return a[0] + b[0], [
+            ordered[at] for at in _example_indices([it["value"] for it in ordered], bars)
+        ]
 
     nothing: _Tally = np.zeros(len(bars)), []
     counts, examples = found.pairs.map(summed_up).treeAggregate(nothing, add, add)
@@ -51,7 +53,7 @@ def measure_strictness(found: Found) -> Strictness:
     return Strictness(thresholds, counts.astype(int).tolist(), scored)
 
 
-def _telling(values: np.ndarray | list[float], bars: np.ndarray) -> np.ndarray:
+def _example_indices(values: np.ndarray | list[float], bars: np.ndarray) -> np.ndarray:
     """Of ascending values, the first few, and the first that reaches each bar."""
     chosen = np.union1d(np.arange(CLOSEST), np.searchsorted(values, bars))
     return chosen[chosen < len(values)]

@@ -12,7 +12,7 @@ from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.rejected import write_rejected
 from mapmath.matmul.evaluation import Evaluation
-from mapmath.matmul.expression import Leaf, Node, Times, Transposed, squared
+from mapmath.matmul.expression import Leaf, Node, Times, Transposed, with_square_axes
 from mapmath.matmul.product import Product, ProductOptions
 from mapmath.pipelines.common import FileJob, Files, file_job
 from mapmath.progress import Progress
@@ -90,7 +90,7 @@ def _plan(
     wide = any(it.wide for it in both)
     stored = [_node(it, keyed=wide) for it in both]
     if is_one and command.left.transpose == command.right.transpose and not first.matrix.full:
-        stored = [squared(stored[0])]
+        stored = [with_square_axes(stored[0])]
     nodes = [Transposed(stored[at]) if sides[at].transpose else stored[at] for at in (0, -1)]
 
     def mask(name: str, side: OperandArgument | None) -> Node | None:
@@ -114,7 +114,7 @@ def _plan(
 def _node(operand: Operand, keyed: bool) -> Node:
     """Beside a table with keys, the names in any header come back too."""
     leaf = Leaf(keyed_by_header(operand.matrix).measured() if keyed else operand.matrix)
-    return squared(leaf) if operand.edges else leaf
+    return with_square_axes(leaf) if operand.edges else leaf
 
 
 def _counters(job: FileJob, operands: dict[str, Operand], product: Product) -> dict[str, Any]:

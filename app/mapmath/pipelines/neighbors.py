@@ -53,11 +53,15 @@ def run_nearest(spark: SparkSession, command: NearestCommand, progress: Progress
     with file_job(spark, files, command.input, command.other) as job:
         with progress.phase("read", f"Reading {command.input}"):
             table = _open(job, command.input, files.read, command.columns)
-            chosen = [choose_columns(table, command.columns)]
-            if command.other is not None:
+            if command.other is None:
+                chosen = [choose_columns(table, command.columns)]
+            else:
                 said = command.other_columns.or_else(command.columns)
-                other = _open(job, command.other, files.read, said)
-                chosen.append(match_columns(other, chosen[0], said))
+                table.agree_with(other := _open(job, command.other, files.read, said))
+                chosen = [
+                    first := choose_columns(table, command.columns),
+                    match_columns(other, first, said),
+                ]
             tables = read_tables(job, chosen, directions=search.metric == "cosine")
         found = find_neighbors(job, [it.records for it in tables], search, progress)
         with progress.phase("search"):  # it runs as it is written

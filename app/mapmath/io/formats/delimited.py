@@ -49,6 +49,16 @@ def open_table(job: Job, preview: Preview) -> DelimitedTable:
             f"{source} has only text, so nothing shows whether its first line is a header. "
             f"{options.header_remedy}."
         )
+    sep, is_split = sniffed.dialect.syntax.sep, sniffed.dialect.width > 1
+    if (
+        options.prose == "1"
+        and is_split
+        and not (options.sep or sniffed.dialect.numeric or sep == "\t")
+    ):
+        raise InputError(
+            f"Lines of {source} such as {quoted(lines[-1], 40)} could be one text, or fields. Pass "
+            f"--sep tab for whole lines, or --sep {sep!r} for the first field."
+        )
     if (
         len(preview.head.content) == 1
         and not sniffed.dialect.numeric

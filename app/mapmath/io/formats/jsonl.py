@@ -16,14 +16,16 @@ import pyarrow.json
 from mapmath.errors import InputError, quoted
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.table.columns import Column, ColumnRequest
+from mapmath.io.table.report import ReadReport
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.lines import LineTable, Parse, constants, skip_empty, unusual
 from mapmath.io.values import numbers
 from mapmath.io.values.convert import Converter
-from mapmath.io.values.strings import joined
+from mapmath.io.values.strings import finds, joined
 from mapmath.spark.job import Job
 
 _HEAD_RECORDS = 1000
+_ADDED = "cluster", "distance", "duplicate_of", "score"  # the keys that the jobs add to a line
 
 
 class _Number(str):
@@ -43,12 +45,21 @@ def _as_json(value: Any) -> str:
         return f"[{', '.join(map(_as_json, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{_as_json(k)}: {_as_json(v)}" for k, v in value.items()) + "}"
-    return value if isinstance(value, _Number) else json.dumps(value, ensure_ascii=False)
+    return (
+        value if isinstance(value, _Number) else _encodable(json.dumps(value, ensure_ascii=False))
+    )
+
+
+def _encodable(text: str) -> str:
+    """Half of a surrogate pair, as in an emoji that was cut short, stays an escape."""
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
 def _as_field(value: Any) -> str | None:
     """A value as a delimited table would have it."""
-    return value if value is None or isinstance(value, str) else _as_json(value)
+    return (
+        None if value is None else _encodable(value) if isinstance(value, str) else _as_json(value)
+    )
 
 
 def _has_number(value: Any) -> bool:
@@ -92,6 +103,10 @@ class JsonTable(LineTable):
     def parser(self, requests: Sequence[ColumnRequest]) -> Parse:
         return _Decoder(self.converter(requests), self._types, self.hive)
 
+    def taken_names(self, kept: Sequence[int], report: ReadReport) -> list[str]:
+        late = [topic[1] for topic in report.findings if topic[0] == "key"]
+        return super().taken_names(kept, report) + late
+
     def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> _Writer:
         whole = [*kept] == [*range(len(self.columns))]
         names = None if whole else [self.names[i] for i in kept]
@@ -109,12 +124,21 @@ class _Decoder:
         for rows in chunks:
             skip_empty(rows)
             rows.skip(unusual(rows, r"^\s*(#|//)"), "comment")
+            self._note_added_keys(rows)
             arrays = self._read_flawless(rows) or self._read_any(rows)
             arrays |= dict(
                 enumerate(constants(self.hive[rows.split[0]], len(rows)), len(self.types))
             )
             self.convert(rows, lambda columns: [arrays[i] for i in columns])  # noqa: B023
             yield rows
+
+    def _note_added_keys(self, rows: Rows) -> None:
+        """Note those that the first lines lack, so that no line will have one twice."""
+        wanted = [name for name in _ADDED if name not in self.convert.names]
+        lines = rows.good_lines()
+        for line in lines.filter(finds(lines, f'"({"|".join(wanted)})"\\s*:')) if wanted else ():
+            for name in (_parsed(line.as_py()) or {}).keys() & wanted:
+                rows.note(("key", name))
 
     @property
     def _wanted(self) -> list[int]:

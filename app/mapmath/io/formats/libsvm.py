@@ -16,7 +16,7 @@ from mapmath.errors import InputError
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.rows import read_rows
-from mapmath.io.table.base import ANY_NUMBER_OF_ROWS
+from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.lines import LineTable, Parse, constants, skip_empty, unusual
@@ -80,6 +80,13 @@ class LibsvmTable(LineTable):
         if self.options.index_base is None:
             self.base = model.get("index_base", self.base)
         self.shape = self.shape._replace(size=model["dimensions"])
+
+    def agree_with(self, other: Table) -> None:
+        """Neither file need show the first or the last feature."""
+        if isinstance(other, LibsvmTable):
+            self.base = other.base = min(self.base, other.base)
+            size = max(self.highest, other.highest) + 1 - self.base
+            self.shape, other.shape = (it.shape._replace(size=size) for it in (self, other))
 
     def parser(self, requests: Sequence[ColumnRequest]) -> Parse:
         return _Decoder(self.converter(requests), self.base, self.hive)

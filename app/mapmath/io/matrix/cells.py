@@ -117,11 +117,14 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     if len(declared.bases_shown([stats.rows, stats.cols][: len(layout.keys)])) > 1:
         read(replace(cells, declared=replace(declared, base=0)))  # likewise
     axes = [*number_axes(tiles, stats, declared, layout.keyed, layout.vector)]
+    are_nodes = options.base is None and bool(
+        _ENDS.fullmatch("\n".join(table.names[it] for it in layout.keys))
+    )
     for axis, column in enumerate(layout.keys):
         if table.named:
             axes[axis] = replace(axes[axis], column=table.names[column])
         side = ("rows", "cols")[axis]
-        axes[axis] = with_ids(axes[axis], tiles, side, getattr(stats, side))
+        axes[axis] = with_ids(axes[axis], tiles, side, getattr(stats, side), are_nodes)
         stored_text = bool(declared.stored) and declared.stored[axis].text
         if stored_text or (isinstance(table, FrameTable) and table.is_string(column)):
             axes[axis] = replace(axes[axis], text=True)

@@ -116,10 +116,14 @@ def named_axis(tiles: RDD[Tile], side: str, stats: AxisStats) -> Axis:
     return Axis("name", count, text=stats.is_text, names=names)
 
 
-def with_ids(axis: Axis, tiles: RDD[Tile], side: str, stats: AxisStats) -> Axis:
+def with_ids(axis: Axis, tiles: RDD[Tile], side: str, stats: AxisStats, are_nodes: bool) -> Axis:
     """Integer keys are ids, with gaps that mean nothing, unless they are said to be indices."""
     is_index = axis.extent or (axis.column or "").lower() in ("row", "col")
-    if axis.kind != "key" or is_index or stats.low is None:
+    if (
+        not (axis.kind == "key" or (axis.kind == "index" and are_nodes))
+        or is_index
+        or stats.low is None
+    ):
         return axis
     listed = named_axis(tiles, side, stats)
     return replace(axis, names=listed.names, count=listed.size)

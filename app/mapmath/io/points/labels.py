@@ -74,7 +74,7 @@ class LabelPass:
             self.source.table,
             mixed_columns(self.source, self.kept) if self.mixes else [],
         )
-        self._names = free_names(("cluster", "distance"), [table.names[i] for i in self.kept])
+        self._names = free_names(("cluster", "distance"), table.taken_names(self.kept, self.report))
         reader = (
             self.source.reader(self.kept, again=True, extras=mixed).numbered().held_to(self.report)
         )

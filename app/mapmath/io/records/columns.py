@@ -69,7 +69,7 @@ class RecordColumns:
         for name, at in ("key", self.key), ("group", self.within), ("priority", self.prefer):
             if at is not None:
                 is_number = name == "priority" and self.table.columns[at].numeric
-                requests[name] = ColumnRequest("float" if is_number else "text", [at], gaps=True)
+                requests[name] = ColumnRequest("number" if is_number else "text", [at], gaps=True)
         return requests | ({"unused": own[1]} if own[1:] else {})
 
     def to_summary(self) -> dict[str, Any]:

@@ -116,8 +116,14 @@ class _Builder:
         if "group" in values:
             tags["group"] = in_one_spelling(as_keys(values["group"]).cast(pa.string()))
         if "priority" in values:
-            priorities = values["priority"].reshape(-1).astype(np.float64)
-            tags["priority"] = np.where(np.isnan(priorities), -np.inf, priorities)
+            exact = values["priority"].reshape(-1)
+            rounded = np.nan_to_num(exact.astype(np.float64), nan=-np.inf)
+            lost = (
+                exact - np.minimum(rounded, 2.0**63 - 1024).astype(np.int64)
+                if exact.dtype.kind == "i"
+                else 0
+            )
+            tags |= {"priority": rounded, "remainder": np.full(len(rows), lost, np.int16)}
         records = Records(values["values"], pa.table(tags))
         return records.take(np.flatnonzero(self._has_content(records.values)))
 

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from mapmath.data.keys import locate
 from mapmath.data.matrix import band_count
-from mapmath.data.records import split_by
+from mapmath.data.records import split_by_band
 from mapmath.errors import InputError
 from mapmath.io import parts
 from mapmath.io.formats import parquet
@@ -104,11 +104,11 @@ def marked_rows(job: Job, table: RecordTable, duplicates: RDD[pa.Table], drop: b
 
     def map_rows(placed: tuple[int, Rows]) -> Iterator[tuple[int, Any]]:
         first, rows = placed
-        for band, at in split_by((first + np.arange(len(rows))) * bands // span):
+        for band, at in split_by_band(first + np.arange(len(rows)), bands, span):
             yield band, (first + int(at[0]), rows.good_rows(at))
 
     def map_duplicates(found: pa.Table) -> Iterator[tuple[int, Any]]:
-        for band, at in split_by(found["number"].to_numpy() * bands // span):
+        for band, at in split_by_band(found["number"].to_numpy(), bands, span):
             yield band, found.take(at)
 
     def reduce(pieces: Iterable[Any]) -> Iterator[Marked]:
@@ -164,7 +164,8 @@ def write_marked(
         files = parts.write_frame(marked_frame(job, table, marked, drop), source.format, output)
         parts.add_parts(output, files, folder, f".{source.format}")
         return
-    names = [] if drop else free_names(_ADDED, source.names)
+    taken = source.taken_names(range(len(source.columns)), table.pieces.report)
+    names = [] if drop else free_names(_ADDED, taken)
     writer: LineWriter = _Unchanged() if drop else RowNumbers.of(table.pieces.report, names)
     if source.carries_columns:
         writer = source.line_writer(range(len(source.columns)), names)

@@ -146,6 +146,10 @@ class Table(ABC):
         size = Counter(map(numbers.vector_length, vectors)).most_common(1)[0][0]
         return VectorShape(size, size)
 
+    def taken_names(self, kept: Sequence[int], report: ReadReport) -> list[str]:
+        """The names that a column may not have, if it is added to the kept ones."""
+        return [self.names[at] for at in kept]
+
     def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> LineWriter:
         """For a text format that `carries_columns`: a writer of the kept ones, then the added."""
         raise NotImplementedError
@@ -177,6 +181,10 @@ class Table(ABC):
     def expect(self, model: dict[str, Any]) -> None:
         """Take from a model's summary what this table's format leaves open."""
         self._comma_expected = model.get("decimal") == ","
+
+    def agree_with(self, other: Table) -> None:
+        """Settle what the format leaves open, for this table and one that it is compared with."""
+        return
 
     def has(self, name: str) -> bool:
         return self.named and _fold(name) in self._folded

@@ -7,52 +7,30 @@ top, and a bar: no cell below it can be kept. With no n, cells go to a list that
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from mapmath.kernels.jit import bisect, compiled
 from mapmath.kernels.scope import Excluded
 
-F = TypeVar("F", bound=Callable[..., Any])
 Cells = tuple[np.ndarray, np.ndarray, np.ndarray]  # rows, columns and values, in no order
-
-
-def compiled(
-    *, allocates: bool = False, sums: bool = False, inline: bool = False
-) -> Callable[[F], F]:
-    """`numba.njit`, cached on disk unless there is no folder that it can write to.
-
-    A function that `allocates` no array skips reference counts, which slow its calls.
-    One of `sums` may add in any order, so that it can be vectorised. `inline` spares a
-    small one the copying of its tuples of arrays.
-    """
-    fastmath = {"reassoc", "contract"} if sums else False
-    options: dict[str, Any] = {"_nrt": allocates, "fastmath": fastmath, "error_model": "numpy"}
-    options["forceinline"] = inline
-
-    def compile(function: F) -> Any:
-        try:
-            return numba.njit(cache=True, **options)(function)
-        except RuntimeError:
-            return numba.njit(**options)(function)
-
-    return compile
 
 
 class Rule(NamedTuple):
     """Which cells are kept."""
 
     n: int  # for each row; 0 for any number
-    least: float  # the threshold, or −inf
+    threshold: float  # or −inf
     zeros: bool  # a zero is a value
     distances: bool  # a cell is −|x − y|²/2, not x·y
-    absolute: float  # values that differ by at most absolute + relative × |value| tie
-    relative: float
+    atol: float  # values that differ by at most atol + rtol × |value| tie
+    rtol: float
 
 
 class Best(NamedTuple):
+    """A heap of the n best cells for each row or, with no n, one list of cells."""
+
     rule: Rule
     excluded: Excluded
     bars: np.ndarray  # (rows,)
@@ -68,7 +46,9 @@ class Best(NamedTuple):
         size = rows * rule.n or room
         sizes = np.zeros(rows if rule.n else 1, np.int64)
         listed, cols = np.empty(0 if rule.n else size, np.int32), np.empty(size, np.int32)
-        return cls(rule, excluded, np.full(rows, rule.least), sizes, listed, cols, np.empty(size))
+        return cls(
+            rule, excluded, np.full(rows, rule.threshold), sizes, listed, cols, np.empty(size)
+        )
 
     def lacks_room(self, cells: int) -> bool:
         """Whether the list must be drained before that many more are offered."""
@@ -90,7 +70,7 @@ class Best(NamedTuple):
 def offer(best: Best, row: int, col: int, value: float) -> None:
     """Keep the cell, if the rule allows and it beats the row's worst."""
     rule = best.rule
-    is_zero = abs(value) <= rule.absolute
+    is_zero = abs(value) <= rule.atol
     if value < best.bars[row] or (is_zero and not rule.zeros):
         return
     starts, excluded = best.excluded
@@ -127,21 +107,12 @@ def offer(best: Best, row: int, col: int, value: float) -> None:
         return
     cols[top + at], values[top + at] = col, value
     if best.sizes[row] == rule.n and np.isfinite(values[top]):
-        best.bars[row] = max(rule.least, values[top] - _slack(rule, values[top]))
-
-
-@compiled(inline=True)
-def bisect(ascending: np.ndarray, low: int, high: int, value: int) -> int:
-    """The first index from `low` to `high` whose item is at least the value."""
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if ascending[middle] < value else (low, middle)
-    return low
+        best.bars[row] = max(rule.threshold, values[top] - _slack(rule, values[top]))
 
 
 @compiled()
 def _slack(rule: Rule, value: float) -> float:
-    return rule.absolute + rule.relative * abs(value)
+    return rule.atol + rule.rtol * abs(value)
 
 
 @compiled()

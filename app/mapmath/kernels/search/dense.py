@@ -1,9 +1,10 @@
 """The best cells of a dense product, which is never built.
 
 Method: rows and columns are scaled to length 1 in float32, and BLAS multiplies one block of each.
-While the block of cosines is in the CPU's cache it is scanned against each row's bar, 64 cells at
-a time with no branch. A float32 dot product of unit vectors is off by at most (d + 8) × 2⁻²⁴
-(Higham, "Accuracy and Stability of Numerical Algorithms", chapter 3). So each cell has bounds.
+While the block of cosines is in the CPU's cache it is scanned against each row's bar, 32 cells at
+a time with no branch. A float32 dot product of unit vectors is off by at most d × 2⁻²⁴
+(Higham, "Accuracy and Stability of Numerical Algorithms", chapter 3), and 16 × 2⁻²⁴ more covers
+the scaling. So each cell has bounds.
 The n-th best lower bound is the row's bar, and only the cells whose upper bounds reach it in the
 end are computed in float64. The result is that of a float64 product.
 
@@ -21,8 +22,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mapmath.kernels.jit import compiled
 from mapmath.kernels.scope import Excluded, Visits
-from mapmath.kernels.search.best import Best, Cells, Rule, compiled, offer
+from mapmath.kernels.search.best import Best, Cells, Rule, offer
 from mapmath.kernels.search.dense_vectors import Vectors
 from mapmath.kernels.search.lengths import Lengths
 
@@ -150,10 +152,26 @@ def _scan_row(
         for c in range(start, stop):
             most, col = cosines[c] + error, first + c
             if most * col_lengths[c] >= bar:
-                _list(lower, candidates, row, col, cosines[c], error, left.of[row] * right.of[col])
+                _list(
+                    lower,
+                    candidates,
+                    row,
+                    col,
+                    cosines[c],
+                    error,
+                    left.norms[row] * right.norms[col],
+                )
                 bar = _screening_bar(lower, row, left, right)
             if most * length >= col_bars[c]:
-                _list(lower, candidates, col, row, cosines[c], error, left.of[row] * right.of[col])
+                _list(
+                    lower,
+                    candidates,
+                    col,
+                    row,
+                    cosines[c],
+                    error,
+                    left.norms[row] * right.norms[col],
+                )
                 col_bars[c] = _screening_bar(lower, col, right, left)
 
 
@@ -165,21 +183,21 @@ def _list(
     least, most = (np.float64(cosine) - error) * reach, (np.float64(cosine) + error) * reach
     offer(candidates, row, col, most)
     rule = lower.rule
-    if rule.n and (rule.zeros or least > rule.absolute or most < -rule.absolute):
+    if rule.n and (rule.zeros or least > rule.atol or most < -rule.atol):
         offer(lower, row, col, least)
 
 
 @compiled(inline=True)
 def _screening_bar(best: Best, row: int, own: Lengths, others: Lengths) -> np.float32:
     """A row's bar as cosine × relative length, lowered by what float32 could lose."""
-    bar, length = best.bars[row], own.of[row]
+    bar, length = best.bars[row], own.norms[row]
     if not length:  # its cells are all 0
         return np.float32(-4 if bar <= 0 and best.rule.zeros else 4)
     scaled = min(max(bar / length / others.longest, -4.0), 4.0)
     return np.float32(scaled - 2.0**-21 * abs(scaled) - 1e-37)
 
 
-@compiled(sums=True)
+@compiled(reassociate=True)
 def _decide(candidates: Best, left: Vectors, right: Vectors, exact: Best) -> None:
     """Offer in float64 the candidates that still reach their bars, and empty their list."""
     for at in range(candidates.sizes[0]):

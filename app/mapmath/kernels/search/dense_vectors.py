@@ -51,7 +51,7 @@ class Frame(NamedTuple):
             ends = np.column_stack([self.s / length, -half / length])
             units[strip, :d] = moved / length[:, None]
             units[strip, d:] = ends if side == "left" else ends[:, ::-1]
-        return Vectors(values, units, Lengths.given(lengths, normalize=False))
+        return Vectors(values, units, Lengths.from_norms(lengths, normalize=False))
 
 
 def _as_floats(values: np.ndarray) -> np.ndarray:

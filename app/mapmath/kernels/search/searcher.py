@@ -54,7 +54,7 @@ class Searcher:
         return dense.search(left, right, self._rule, excluded, visits)
 
     def search_own_transpose(self, excluded: Excluded, task: int, tasks: int) -> Iterator[Cells]:
-        """One task's share of `search_dense(vectors)`, all of which take half its time."""
+        """One task's share of the vectors' search among themselves, which needs half the blocks."""
         left = self._as_dense(self._vectors) if self._frame else self._dense
         _check_range(left.lengths, self._dense.lengths)
         return dense.search_share(left, self._dense, self._rule, excluded, task, tasks)

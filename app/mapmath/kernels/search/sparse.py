@@ -22,8 +22,9 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
+from mapmath.kernels.jit import bisect, compiled
 from mapmath.kernels.scope import Excluded, Visits
-from mapmath.kernels.search.best import Best, Cells, Rule, bisect, compiled, offer
+from mapmath.kernels.search.best import Best, Cells, Rule, offer
 from mapmath.kernels.search.lengths import Lengths
 from mapmath.kernels.search.sparse_index import LEVELS, RUN, Band, Index, Vectors
 
@@ -83,7 +84,7 @@ def _search_band(
             return visit
         begin, end = rows.starts[number], rows.starts[number + 1]
         ranks, values = rows.ranks[begin:end], rows.values[begin:end]
-        to_unit, length = rows.lengths.to_unit[number], rows.lengths.of[number]
+        to_unit, length = rows.lengths.to_unit[number], rows.lengths.norms[number]
         reach = length * columns.lengths.longest
         if not reach:
             continue
@@ -224,7 +225,7 @@ def _offer_distances(
         low, high = _postings(band, key, row.cols)
         for at in range(low, high):
             col = band.cols[at]
-            halves = (length**2 + columns.lengths.of[band.first + col] ** 2) / 2
+            halves = (length**2 + columns.lengths.norms[band.first + col] ** 2) / 2
             most = (sums[col] + row.error) * row.reach - halves * (1 - row.error)
             if most >= best.bars[row.number]:
                 offer(best, row.number, band.first + col, _distance(row, columns, band.first + col))

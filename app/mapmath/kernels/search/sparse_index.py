@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.kernels.search.best import compiled
+from mapmath.kernels.jit import compiled
 from mapmath.kernels.search.lengths import Lengths
 
 RUN = 64  # cells that are scanned with no branch; a band's width is a multiple of it
@@ -24,12 +24,12 @@ class Vectors(NamedTuple):
     lengths: Lengths
 
     @classmethod
-    def of(cls, matrix: sp.csr_array, ranks: np.ndarray, found: Lengths) -> Vectors:
+    def of(cls, matrix: sp.csr_array, ranks: np.ndarray, lengths: Lengths) -> Vectors:
         parts = matrix.data.astype(np.float64), ranks[matrix.indices], matrix.indptr.copy()
         ranked = sp.csr_array(parts, shape=matrix.shape)
         ranked.sort_indices()
         starts, indices = ranked.indptr.astype(np.uint64), ranked.indices.astype(np.uint32)
-        return cls(starts, indices, ranked.data, found)
+        return cls(starts, indices, ranked.data, lengths)
 
 
 class Band(NamedTuple):
@@ -48,13 +48,13 @@ class Index(NamedTuple):
     bands: list[Band]
 
     @classmethod
-    def of(cls, by_columns: sp.csr_array, found: Lengths) -> Index:
+    def of(cls, by_columns: sp.csr_array, lengths: Lengths) -> Index:
         """`by_columns` is (columns, inner)."""
         (cols, inner), entries = by_columns.shape, by_columns.nnz
         counts = np.bincount(by_columns.indices, minlength=inner)
         ranks = np.empty(inner, np.int32)
         ranks[np.argsort(-counts, kind="stable")] = np.arange(inner)
-        columns = Vectors.of(by_columns, ranks, found)
+        columns = Vectors.of(by_columns, ranks, lengths)
         # Bands pay only where a key has many entries in each, and their tables must stay small.
         typical = float(counts @ counts.astype(float)) / max(entries, 1)
         count = max(1, min(-(-cols // _BAND), int(typical / 32), entries // max(inner, 1)))

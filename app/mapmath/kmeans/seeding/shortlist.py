@@ -32,7 +32,7 @@ class _Shortlists(NamedTuple):
     centers: list[np.ndarray]  # for each block, (rows, _LENGTH)
 
 
-def pays(points: Points, k: int) -> bool:
+def is_worthwhile(points: Points, k: int) -> bool:
     return k >= _LEAST_CENTERS and points.dimensions >= _LEAST_FEATURES and not points.sparse
 
 
