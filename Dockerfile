@@ -8,6 +8,7 @@ RUN apt-get update \
 WORKDIR /opt/mapmath
 COPY pyproject.toml README.md LICENSE ./
 COPY app/mapmath/__init__.py app/mapmath/
+COPY jobs jobs
 # The dependencies only, Numba among them: a job ships mapmath to the executors itself.
 RUN pip install --no-cache-dir . && pip uninstall -y mapmath
 COPY . .

@@ -44,6 +44,8 @@ def test_every_example(spark, tmp_path, monkeypatch):
     assert similar == ["scones", "jam"]
     unseen = Result(tmp_path / "out" / "unseen").cells
     assert [item for user, item in unseen if user == "u2"] == ["jam"]
+    assert Result(tmp_path / "out" / "segments").summary["k"] == 3
+    assert Result(tmp_path / "out" / "april").summary["drift"]["drifted"] == ["income"]
     matched = Result(tmp_path / "out" / "matched").lines()[1:]
     assert [it[:7] for it in matched] == ["1001,S1", "1002,S3", "1003,S2", "1004,S1"]
     assert [it[0] for it in Result(tmp_path / "out" / "reviews").lines("kept")[1:]] == [*"2346"]

@@ -9,8 +9,8 @@ from support import EXAMPLES, counting_jobs
 def test_kmeans(spark, kmeans):
     with counting_jobs(spark) as jobs:
         done = kmeans(EXAMPLES / "points.tsv", "-k 3")
-    # Read, sample, each iteration, measure, write the labels, and delete the cache's files.
-    assert jobs == [5 + done.summary["iterations"]]
+    # Read, profile (two), sample, each iteration, measure, label, and delete the cache's files.
+    assert jobs == [7 + done.summary["iterations"]]
 
 
 def test_a_product_of_cell_lists(spark, matmul):

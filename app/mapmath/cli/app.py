@@ -41,4 +41,9 @@ def _top(
 
 
 def main(*command: str) -> None:
-    app([*command, *sys.argv[1:]], prog_name="mapmath")
+    """It returns on success: a platform that runs a script itself takes any exit for a failure."""
+    try:
+        app([*command, *sys.argv[1:]], prog_name="mapmath")
+    except SystemExit as ended:
+        if ended.code:
+            raise

@@ -3,14 +3,36 @@
 from __future__ import annotations
 
 import csv
+import math
 from typing import Annotated, Any
 
 import typer
 
 
-def option(panel: str, help: str, *names: str, metavar: str = " ", **more: Any) -> Any:
+def option(
+    panel: str,
+    help: str,
+    *names: str,
+    metavar: str = " ",
+    min: int | None = None,
+    max: float = math.inf,
+) -> Any:
+    """The range is checked here, since Typer would print it in the help."""
+
+    def checked(value: Any) -> Any:
+        if not (value is None or min is None or min <= value <= max):
+            raise typer.BadParameter(
+                f"It must be {min} or more" + (f", and {max:,} at most." if max < math.inf else ".")
+            )
+        return value
+
     return typer.Option(
-        *names, help=help, metavar=metavar, rich_help_panel=panel, show_default=False, **more
+        *names,
+        help=help,
+        metavar=metavar,
+        rich_help_panel=panel,
+        show_default=False,
+        callback=checked,
     )
 
 
@@ -31,7 +53,10 @@ FEATURES, READING, WRITING, SPARK = "Features", "Reading", "Output", "Spark"
 
 Input = Annotated[
     str,
-    argument("INPUT", "CSV, Parquet, JSON lines, ORC, LIBSVM, npy or mtx: a file, folder or glob."),
+    argument(
+        "INPUT",
+        "CSV, Parquet, JSON lines, ORC, LIBSVM, npy or mtx: a file, folder or glob. Or table:NAME.",
+    ),
 ]
 IndexBase = Annotated[
     int | None, option(READING, "The first index of LIBSVM input.", metavar="0|1", min=0, max=1)

@@ -69,6 +69,11 @@ class Common:
             print(*lines, sep="\n")
 
 
+def _has_signals() -> bool:
+    """A platform may run a script in another thread."""
+    return threading.current_thread() is threading.main_thread()
+
+
 @contextmanager
 def exit_status(common: Common) -> Iterator[None]:
     """Exit with 2 for a fault in the arguments or data, 130 if interrupted, and else 1."""
@@ -83,7 +88,7 @@ def exit_status(common: Common) -> Iterator[None]:
             raise KeyboardInterrupt
 
     with ExitStack() as restore:
-        for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP:
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP) if _has_signals() else ():
             if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGINT:  # nohup
                 restore.callback(signal.signal, number, signal.signal(number, interrupt))
         if not common.verbose:
@@ -119,7 +124,8 @@ def session(
     with Terminal(common.quiet) as terminal:
         terminal.begin("Starting Spark")
         with spark_session(f"mapmath {name}", common.master, settings, common.verbose) as spark:
-            signal.signal(signal.SIGINT, handler)  # PySpark has put its own in place
+            if _has_signals():
+                signal.signal(signal.SIGINT, handler)  # PySpark has put its own in place
             importing.join()
             terminal.watch(spark.sparkContext)
             try:

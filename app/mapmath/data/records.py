@@ -18,8 +18,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Records:
-    """`tags` has `number` (the row's place in the input), `key`, and perhaps `group`, and
-    `priority` with the `remainder` that a float cannot hold. Sparse values may have any int64 as a column's index."""
+    """`tags` has `number` (the row's place in the input) and `key`. It may have `group`, and
+    `priority` with the `remainder` that a float cannot hold.
+
+    Sparse values may have any int64 as a column's index.
+    """
 
     values: Any  # (rows, features), dense or CSR; or Arrow strings, until they are vectorised
     tags: pa.Table

@@ -18,7 +18,9 @@ from mapmath.io.table.report import changed
 from mapmath.spark.paths import GLOB_MARKS, Entry, Path
 
 if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
+
+_CATALOG = "table:"
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,18 @@ class Input:
     files: list[InputFile]
     summary: dict[str, Any] = field(default_factory=dict)  # if this is a product of ours
     is_labels: bool = False  # a summary of ours lists the files as its labels
+    table: str | None = None  # as `table:NAME`. It has no `files`, and its `root` means nothing
 
     def __str__(self) -> str:
-        return str(self.root)
+        return self.table or str(self.root)
 
     @property
     def size(self) -> int:
         return sum(file.size for file in self.files)
 
     def fingerprint(self) -> list[tuple[str, int, int]]:
+        if self.table:
+            return [(self.table, 0, 0)]
         return [(file.path.uri, file.size, file.modified) for file in self.files]
 
     def check_unchanged(self) -> None:
@@ -75,8 +80,29 @@ def natural(name: str) -> list[Any]:
     return [int(run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", name))]
 
 
+def is_table(location: str) -> bool:
+    return location.startswith(_CATALOG)
+
+
+def catalog_frame(spark: SparkSession, location: str) -> DataFrame:
+    from pyspark.errors import AnalysisException
+
+    try:
+        frame = spark.table(location.removeprefix(_CATALOG))
+        frame.schema  # noqa: B018  (which resolves the name)
+    except AnalysisException as error:
+        reason = str(error).splitlines()[0].partition(" SQLSTATE")[0]
+        raise InputError(f"Spark's catalog does not give {location}: {reason}") from None
+    return frame
+
+
 def matches(spark: SparkSession, location: str) -> list[Path]:
-    """The path itself if it exists, else whatever it matches as a glob."""
+    """The path itself if it exists, else whatever it matches as a glob; or a table's folders."""
+    if is_table(location):
+        folders = {it.rpartition("/")[0] for it in catalog_frame(spark, location).inputFiles()}
+        return (
+            [Path.of(spark, unquote(it)) for it in {min(folders), max(folders)}] if folders else []
+        )
     path = Path.of(spark, location)
     if path.exists():
         return [path]
@@ -121,6 +147,8 @@ def find_input(
     spark: SparkSession, location: str, scratch: Callable[[], Path] | None = None
 ) -> Input:
     """List a file, a folder with its subfolders, or a glob, in natural name order."""
+    if is_table(location):
+        return Input(Path.of(spark, "/"), [], table=location)
     root = Path.of(spark, location)
     tops = [top.stat() for top in matches(spark, location)]
     summary = read_summary(root) if root.is_folder() else None
@@ -199,7 +227,9 @@ def _check_result(home: Path, summary: dict[str, Any], entries: list[Entry], pre
 def _are_labels(root: Path, entries: list[Entry]) -> bool:
     folder = entries[0].path.parent
     summary = read_summary(folder.parent) if folder.name == "labels" else None
-    if not summary or entries[0].path.below(folder.parent) not in summary.get("files", []):
+    if not summary or summary.get("kind") == "dedup":
+        return False
+    if entries[0].path.below(folder.parent) not in summary.get("files", []):
         return False
     if root.uri == folder.uri:
         _check_result(folder.parent, summary, entries, "labels/")

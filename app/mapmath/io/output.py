@@ -1,6 +1,6 @@
 """The OUTPUT folder: a result appears whole or not at all, and only our own files are deleted.
 
-A job writes under OUTPUT/_mapmath, and its files are then moved into place one by one, because
+A job writes under OUTPUT/_mapmath, and its files are then moved into place each by itself, because
 an object store cannot rename a folder at once. `_SUCCESS` leaves first and arrives last, so a
 folder without it is mid-swap, and `_undo_swap` can always bring the earlier result back.
 """
@@ -10,9 +10,10 @@ from __future__ import annotations
 import json
 import re
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, TypeVar
 
 from mapmath.errors import InputError, MapmathError, option
 from mapmath.io import claim
@@ -23,6 +24,9 @@ FORMAT_VERSION = 2  # the newest that can be read. A result states the oldest th
 SUMMARY, SUCCESS, WORK = "_summary.json", "_SUCCESS", "_mapmath"
 # What a desktop leaves in any folder that it shows.
 LITTER = re.compile(r"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\.directory")
+_THREADS = 32
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def read_summary(folder: Path) -> dict[str, Any] | None:
@@ -73,10 +77,11 @@ class Output:
 
     def commit(self, summary: dict[str, Any]) -> dict[str, Any]:
         names = [*self._staged, SUMMARY, SUCCESS]
-        sizes = {name: staged.stat().size for name, staged in self._staged.items()}
+        found = self._for_all(lambda name: self._staged[name].stat().size, self._staged)
+        sizes = dict(zip(self._staged, found, strict=True))
         summary = {
             "format_version": self.format_version,
-            **summary,
+            **{key: value for key, value in summary.items() if key != "format_version"},
             "files": names,
             "file_bytes": sizes,
         }
@@ -84,15 +89,28 @@ class Output:
         self.write(SUCCESS, b"")
         if not (self._run / "claim").exists():
             raise MapmathError(f"Another run has taken over {self.folder}.")
-        for name in sorted(self._earlier_result(), key=lambda name: name != SUCCESS):
-            (self.folder / name).move(self._old / name)
+        earlier = self._earlier_result()
+        for some in earlier & {SUCCESS}, earlier - {SUCCESS}:
+            self._move({self.folder / name: self._old / name for name in sorted(some)})
         self._arriving.write(json.dumps({"files": names}).encode())
-        for name in names:
-            self._staged[name].move(self.folder / name)
+        for batch in names[:-1], [SUCCESS]:
+            self._move({self._staged[name]: self.folder / name for name in batch})
         self._finish_swap()
         self._claimed.close()
         self._work.delete()
         return summary
+
+    def _for_all(self, action: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        """Side by side, unless the files are local: on an object store a move is a slow copy."""
+        if self.folder.is_local:
+            return [*map(action, items)]
+        with ThreadPoolExecutor(_THREADS) as pool:
+            return [*pool.map(action, items)]
+
+    def _move(self, targets: dict[Path, Path]) -> None:
+        for target in {it.uri.rpartition("/")[0]: it for it in targets.values()}.values():
+            target.parent.make_folder()
+        self._for_all(lambda source: source.move(targets[source]), targets)
 
     def _files(self) -> set[str]:
         """The files in the folder, our work and a desktop's litter aside."""
@@ -135,7 +153,7 @@ class Output:
         files = [entry.path for entry in self._old.walk() if not entry.is_folder]
         for file in sorted(files, key=lambda file: file.name == SUCCESS):
             if not (home := self.folder / file.below(self._old)).exists():
-                file.move(home)
+                self._move({file: home})
         self._old.delete()
 
     def _claim(self, overwrite: bool) -> None:

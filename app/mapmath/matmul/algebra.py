@@ -74,7 +74,7 @@ def row_sums(matrix: TiledMatrix, total: bool = False) -> tuple[np.ndarray, np.n
         if not (tiles := [it for it in tiles if len(it.rows)]):
             return []
         rows, places = union_keys([it.rows for it in tiles])
-        sums = np.zeros((len(rows), len(halves)), dtype)
+        sums: Any = np.zeros((len(rows), len(halves)), dtype)
         for tile, at in zip(tiles, places, strict=True):
             sums[at] += tile.values
         if len(halves) > 1:  # carry

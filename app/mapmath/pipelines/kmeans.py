@@ -12,7 +12,7 @@ from mapmath.api.training import Training, read_training
 from mapmath.data.arrays import dense
 from mapmath.errors import InputError
 from mapmath.io.formats import open_table
-from mapmath.io.listing import Input
+from mapmath.io.listing import Input, is_table
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import read_summary
 from mapmath.io.points.centers import read_centers, read_model, write_centers
@@ -142,7 +142,7 @@ def _given_centers(
     if command.centers is None:
         return None
     names = columns["features"] if columns["named"] else None
-    path = Path.of(job.spark, command.centers)
+    path = Path.of(job.spark, "/" if is_table(command.centers) else command.centers)
     if not (path.is_folder() and (read_summary(path) or {}).get("kind") == "kmeans"):
         return read_centers(job, job.find(command.centers), command.files.read, names)
     stored, earlier = read_model(path)

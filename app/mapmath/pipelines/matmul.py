@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from mapmath.data.ordered import keyed_by_header
 from mapmath.io.formats import read_matrix, write_matrix
+from mapmath.io.listing import is_table
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.write import WriteOptions
 from mapmath.io.rejected import write_rejected
@@ -82,7 +83,8 @@ def _plan(
         return operands[name]
 
     def is_at(side: OperandArgument, other: OperandArgument) -> bool:
-        return Path.of(job.spark, side.path).real() == Path.of(job.spark, other.path).real()
+        paths = side.path, other.path
+        return len({it if is_table(it) else Path.of(job.spark, it).real() for it in paths}) == 1
 
     sides, first = [command.left, command.right], read("left", command.left)
     is_one = is_at(*sides) and command.left.options == command.right.options

@@ -44,7 +44,7 @@ class Partition(Generic[T]):
     def save_state(self, state: Any) -> None:
         """Replace the state in one step, which leaves a reader of the old one undisturbed."""
         if self._state:
-            os.replace(self._files.save(state), self._state)
+            os.replace(self._files.save(state, beside=self._state), self._state)
 
 
 class BlockCache(Generic[T]):

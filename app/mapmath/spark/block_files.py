@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 
-from mapmath.spark.resources import core_count, executors, is_encrypted
+from mapmath.spark.resources import executors, is_encrypted, running_cores
 from mapmath.spark.scoped import quietly
 
 if TYPE_CHECKING:
@@ -33,9 +33,9 @@ Handle: TypeAlias = bytes  # a file's path or, under encryption, the pickled rec
 _ALIGN = 64
 
 
-def _folder() -> Path:
-    """The executor's local folder. Spark empties it when the executor ends, unlike /tmp."""
-    return Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0])
+def _folders() -> list[Path]:
+    """The executor's local folders. Spark empties them when the executor ends, unlike /tmp."""
+    return [*map(Path, os.environ["SPARK_LOCAL_DIRS"].split(","))]
 
 
 @dataclass(frozen=True)
@@ -49,13 +49,14 @@ class BlockFiles:
     def new(cls, sc: SparkContext) -> BlockFiles:
         return cls(on_disk=not is_encrypted(sc))
 
-    def save(self, record: Any) -> Handle:
-        """Store a record, and return its handle."""
+    def save(self, record: Any, beside: Handle | None = None) -> Handle:
+        """Store a record, on any of the disks or `beside` another, and return its handle."""
         if not self.on_disk:
             return pickle.dumps(record, protocol=5)
         buffers: list[pickle.PickleBuffer] = []
         body = pickle.dumps(record, protocol=5, buffer_callback=buffers.append)
-        path = _folder() / f"{self.prefix}-{uuid.uuid4().hex}"
+        name, folders = uuid.uuid4(), [Path(os.fsdecode(beside)).parent] if beside else _folders()
+        path = folders[name.int % len(folders)] / f"{self.prefix}-{name.hex}"
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             pickle.dump((body, [buffer.raw().nbytes for buffer in buffers]), file)
             for buffer in buffers:
@@ -124,11 +125,11 @@ class BlockFiles:
         """Delete the files on the executors that have a free core. Returns their disks' folders."""
 
         def delete(_: int) -> tuple[str, Path]:
-            for file in _folder().glob(f"{self.prefix}-*"):
+            for file in (it for folder in _folders() for it in folder.glob(f"{self.prefix}-*")):
                 file.unlink(missing_ok=True)
-            return socket.gethostname(), _folder()
+            return socket.gethostname(), _folders()[0]
 
         with suppress(Exception):
-            cores = core_count(sc)
+            cores = running_cores(sc)
             return set(sc.parallelize(range(cores), cores).map(delete).collect())
         return set()

@@ -30,6 +30,11 @@ def explain(failure: str) -> MapmathError:
             f"An executor runs Python {found[1]}.{found[2]}, and the driver another version. "
             "Point spark.pyspark.python at a Python of the driver's version."
         )
+    if "sun.misc.Unsafe or java.nio.DirectByteBuffer" in failure:
+        return SetupError(
+            "This Spark's Arrow does not run on this Java, as with PySpark 3.5 on Java 21. Point "
+            "JAVA_HOME at Java 17, or install PySpark 4."
+        )
     if "No space left on device" in failure:
         return MapmathError(
             "A disk is full. Free some space at OUTPUT and under spark.local.dir, and run again."

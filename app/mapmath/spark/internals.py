@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
 
 T = TypeVar("T")
 
@@ -65,6 +65,11 @@ def clone_session(spark: SparkSession) -> SparkSession:
 def split_bytes(spark: SparkSession) -> int:
     """spark.sql.files.maxPartitionBytes as a number, in whatever unit it was set."""
     return spark._jsparkSession.sessionState().conf().filesMaxPartitionBytes()
+
+
+def estimated_bytes(frame: DataFrame) -> int:
+    """The optimizer's estimate, which is vast where it has none."""
+    return int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
 
 
 def temp_folder(sc: SparkContext) -> Path:

@@ -90,7 +90,9 @@ class Path:
     def writer_options(self) -> dict[str, str]:
         """Options for Spark's writers, so that they create files here as `write` does."""
         if not self.is_local:
-            return {}
+            # Where a rename is a copy, the driver is spared a second one. The folder is only ours.
+            copies = self.uri.startswith(("s3", "gs:", "wasb"))
+            return {"mapreduce.fileoutputcommitter.algorithm.version": "2"} if copies else {}
         # A cached file system would keep the umask that it was made with.
         return {_UMASK: self._fs.getConf().get(_UMASK), "fs.file.impl.disable.cache": "true"}
 
@@ -186,8 +188,11 @@ class Path:
                 with closing(part._fs.open(part._jpath)) as source:
                     source.transferTo(stream)
 
+    def make_folder(self) -> None:
+        self._fs.mkdirs(self._jpath)
+
     def move(self, target: Path) -> None:
-        self._fs.mkdirs(target._jpath.getParent())
+        """Into a folder that exists."""
         if not self._fs.rename(self._jpath, target._jpath):
             raise MapmathError(f"Could not move {self} to {target}.")
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from mapmath.errors import InputError, SetupError
 from mapmath.spark import internals
 from mapmath.spark.failures import explain
-from mapmath.spark.local.launch import conf_folder, launch
+from mapmath.spark.local.launch import has_log_settings, launch
 from mapmath.spark.resources import is_local
 from mapmath.spark.scoped import private_session
 from mapmath.spark.shipping import DAEMON
@@ -65,8 +65,8 @@ def spark_session(
         if local:  # a socket's path must be short
             sockets = internals.jvm_temp_folder(java, "/tmp")
             defaults["spark.python.unix.domain.socket.dir"] = sockets
-        if verbose or not (conf_folder() / "log4j2.properties").exists():
-            defaults["spark.log.level"] = "INFO" if verbose else "OFF"
+        if verbose or not has_log_settings():  # on a cluster, a warning may say why nothing runs
+            defaults["spark.log.level"] = "INFO" if verbose else "OFF" if local else "WARN"
         for key, value in defaults.items():
             settings.setIfMissing(key, value)
         if settings.get("spark.app.name", "").endswith((".py", "pyspark-shell")):

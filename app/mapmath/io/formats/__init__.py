@@ -7,7 +7,7 @@ from typing import Any
 
 from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option
-from mapmath.io.formats import delimited, foreign, jsonl, libsvm, mtx, npy, orc, parquet
+from mapmath.io.formats import catalog, delimited, foreign, jsonl, libsvm, mtx, npy, orc, parquet
 from mapmath.io.formats.base import Format, Preview
 from mapmath.io.listing import Input
 from mapmath.io.matrix.operand import Operand, OperandOptions
@@ -30,6 +30,8 @@ def _recognize(preview: Preview) -> Format:
 
 def open_table(job: Job, source: Input, options: ReadOptions) -> Table:
     """An input of any format as a table, with its columns known and no row read yet."""
+    if source.table:
+        return catalog.open_table(job, source, options)
     if not source.files:
         raise InputError(f"{source} is empty.")
     preview = Preview(source, options)
@@ -41,6 +43,8 @@ def open_table(job: Job, source: Input, options: ReadOptions) -> Table:
 def read_matrix(job: Job, source: Input, options: OperandOptions) -> Operand:
     """An input of any format as a matrix, checked in full. Its tiles stay cached during the job."""
     options = options.for_result(source.summary)
+    if source.table:
+        return read_table(job, open_table(job, source, options.read), options)
     if not source.files:
         return empty_result(job, source)
     preview = Preview(source, options.read)

@@ -20,13 +20,14 @@ from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import CHUNK_BYTES
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.features import Features
-from mapmath.io.table.frame import carrying_reader
+from mapmath.io.table.frame import FrameTable, carrying_reader
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Flaw, Rows
 from mapmath.io.table.scan import scan
 from mapmath.spark.block_cache import BlockCache
 from mapmath.spark.block_files import BlockFiles, Handle
 from mapmath.spark.job import Job
+from mapmath.spark.resources import running_cores
 from mapmath.spark.shuffle import shuffle
 
 if TYPE_CHECKING:
@@ -162,10 +163,13 @@ def _more_tasks(job: Job, table: Table, has: int) -> int | None:
     asked = table.options.partitions
     wanted = asked or job.cores
     if table.source is None:
+        assert isinstance(table, FrameTable)
+        if not asked and wanted > (running := running_cores(job.spark.sparkContext)):
+            wanted = min(wanted, max(running, table.estimated_bytes() // CHUNK_BYTES))
         return wanted if has < wanted else None
     worth_it = asked or table.source.size > 4 << 20
     too_few = not table.splittable and len(table.source.files) < wanted
-    return wanted if worth_it and too_few else None
+    return min(wanted, asked or table.source.size >> 20) if worth_it and too_few else None
 
 
 def _dealt(handles: RDD[Handle], files: BlockFiles, tasks: int) -> RDD[Handle]:

@@ -162,7 +162,7 @@ def _read(
     report = pieces.report
     if features:
         features.check(table, report)
-    if not report.rows and table.source:
+    if not report.rows and table.options.bad_rows:  # a DataFrame may be empty
         raise InputError(f"{table} is empty: it has no rows of data.")
     is_text = columns.key is not None and (
         ("text keys",) in report.findings or table.columns[columns.key].kind in ("text", "other")

@@ -99,6 +99,7 @@ class Table(ABC):
     splittable = False  # whether Spark can share one of its files evenly among tasks
     carries_columns = False  # whether labels can be written beside its own columns
     sep: str | None = None
+    title = "the DataFrame"  # if there are no files
     _comma_expected = False
 
     def __init__(self, source: Input | None, columns: list[Column], options: ReadOptions) -> None:
@@ -107,7 +108,7 @@ class Table(ABC):
         self.marks = dict.fromkeys(files, options.decimal) if options.decimal else {}
 
     def __str__(self) -> str:
-        return str(self.source or "the DataFrame")
+        return str(self.source or self.title)
 
     @property
     def names(self) -> list[str]:

@@ -23,6 +23,7 @@ from mapmath.io.table.rows import Rows
 from mapmath.io.values import numbers, vectors
 from mapmath.io.values.strings import layout
 from mapmath.io.values.vectors import VectorShape
+from mapmath.spark import internals
 from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
@@ -71,6 +72,9 @@ class FrameTable(Table):
     @property
     def session(self) -> SparkSession:
         return self._frame.sparkSession
+
+    def estimated_bytes(self) -> int:
+        return internals.estimated_bytes(self._frame)
 
     def is_string(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "string"

@@ -27,8 +27,9 @@ _LOCAL_JVM = (
 _MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(64 << 20), "MALLOC_TRIM_THRESHOLD_": str(256 << 20)}
 _JAVA_OPTIONS = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "SPARK_SUBMIT_OPTS"}
 _GET_JAVA = (
-    "Install it (apt install openjdk-17-jre-headless, or brew install openjdk@17) "
-    "or point JAVA_HOME at it."
+    "Install it, or point JAVA_HOME at it. On Debian: apt install openjdk-17-jre-headless. "
+    "On macOS: brew install openjdk@17, and then "
+    'export JAVA_HOME="$(brew --prefix openjdk@17)/libexec/openjdk.jdk/Contents/Home"'
 )
 
 
@@ -44,13 +45,14 @@ def launch(chosen: dict[str, str], verbose: bool) -> Any:
     given = {**_spark_defaults(), **chosen}
     early = SparkConf(loadDefaults=False).setAll(list(chosen.items()))
     master = given.get("spark.master", os.environ.get("MASTER", "local[*]"))
-    if is_local(master) and "--master" not in os.environ.get("PYSPARK_SUBMIT_ARGS", ""):
+    local = is_local(master) and "--master" not in os.environ.get("PYSPARK_SUBMIT_ARGS", "")
+    if local:
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         early.setAll(list(local_jvm_settings(given).items()))
         for name, value in _MALLOC.items():
             os.environ.setdefault(name, value)
     with tempfile.TemporaryFile("w+", errors="replace") as log:
-        sink = sys.__stderr__ if verbose else log
+        sink = sys.__stderr__ if verbose or not local else log
         try:
             # In a session of its own, so that Ctrl-C reaches us alone and we end things in order.
             # The umask keeps Spark's cache and shuffle files private; OUTPUT gets the user's own.
@@ -80,14 +82,21 @@ def _launch_failure(java: str, log: str) -> SetupError:
     version = re.search(r'version "(\d+)', banner)
     if not version or int(version[1]) < 17:
         return SetupError(f"Java 17 or newer is needed, and {java} is not. {_GET_JAVA}")
-    return SetupError(f"Spark did not start: {' '.join(log.strip().splitlines()[:4])}")
+    return SetupError(
+        f"Spark did not start: {' '.join(log.strip().splitlines()[:4]) or 'see above.'}"
+    )
 
 
-def conf_folder() -> Path:
-    return Path(os.environ.get("SPARK_CONF_DIR") or internals.spark_home() / "conf")
+def has_log_settings() -> bool:
+    """Whether the user has configured Log4j. A YARN container has neither of these variables."""
+    home = os.environ.get("SPARK_HOME")
+    folder = os.environ.get("SPARK_CONF_DIR") or (home and f"{home}/conf")
+    return bool(folder) and Path(f"{folder}/log4j2.properties").exists()
 
 
 def _spark_defaults() -> dict[str, str]:
-    file = conf_folder() / "spark-defaults.conf"
+    file = Path(
+        os.environ.get("SPARK_CONF_DIR") or internals.spark_home() / "conf", "spark-defaults.conf"
+    )
     text = file.read_text(encoding="utf-8") if file.exists() else ""
     return dict(re.findall(r"^[ \t]*(spark[\w.]+)[ \t=:]+(\S+)", text, re.MULTILINE))
