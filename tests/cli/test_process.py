@@ -9,7 +9,9 @@ import time
 import numpy as np
 import psutil
 import pytest
+from typer.testing import CliRunner
 
+from mapmath.cli.app import app
 from support import EXAMPLES, Result, snapshot, table
 
 
@@ -96,3 +98,11 @@ def test_a_signal_loses_nothing_and_leaves_nothing(kmeans, write, tmp_path, numb
     assert "Resuming" in again.stderr
     assert "iteration 1:" not in again.stderr
     assert Result(earlier).summary["iterations"] == 60
+
+
+@pytest.mark.parametrize("command", ["", "kmeans", "predict", "matmul", "nearest", "dedup"])
+def test_help_shows_no_types_or_ranges_of_options(command):
+    shown = CliRunner().invoke(app, [*command.split(), "--help"]).output
+    assert "Show this message" in shown
+    assert "<bool>" not in shown
+    assert "<=" not in shown

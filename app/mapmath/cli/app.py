@@ -3,14 +3,33 @@
 from __future__ import annotations
 
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from mapmath import __version__
 from mapmath.cli import kmeans, matmul, neighbors
 
+
+def _untyped(option: Any) -> Any:
+    """Typer would list --help as taking a <bool>."""
+    option.metavar = " "
+    return option
+
+
+class _Command(TyperCommand):
+    def get_help_option(self, ctx: Any) -> Any:
+        return _untyped(super().get_help_option(ctx))
+
+
+class _Group(TyperGroup):
+    def get_help_option(self, ctx: Any) -> Any:
+        return _untyped(super().get_help_option(ctx))
+
+
 app = typer.Typer(
+    cls=_Group,
     help="K-means and matrix multiplication for data that lives on Spark.",
     no_args_is_help=True,
     add_completion=False,
@@ -18,11 +37,14 @@ app = typer.Typer(
     rich_markup_mode="rich",
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command(epilog=kmeans.KMEANS_EXAMPLES, no_args_is_help=True)(kmeans.kmeans)
-app.command(epilog=kmeans.PREDICT_EXAMPLES, no_args_is_help=True)(kmeans.predict)
-app.command(epilog=matmul.EXAMPLES, no_args_is_help=True)(matmul.matmul)
-app.command(epilog=neighbors.NEAREST_EXAMPLES, no_args_is_help=True)(neighbors.nearest)
-app.command(epilog=neighbors.DEDUP_EXAMPLES, no_args_is_help=True)(neighbors.dedup)
+for _job, _examples in (
+    (kmeans.kmeans, kmeans.KMEANS_EXAMPLES),
+    (kmeans.predict, kmeans.PREDICT_EXAMPLES),
+    (matmul.matmul, matmul.EXAMPLES),
+    (neighbors.nearest, neighbors.NEAREST_EXAMPLES),
+    (neighbors.dedup, neighbors.DEDUP_EXAMPLES),
+):
+    app.command(cls=_Command, epilog=_examples, no_args_is_help=True)(_job)
 
 
 def _print_version(asked: bool) -> None:
@@ -34,7 +56,8 @@ def _print_version(asked: bool) -> None:
 @app.callback()
 def _top(
     version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+        bool,
+        typer.Option("--version", callback=_print_version, metavar=" ", help="Print the version."),
     ] = False,
 ) -> None:
     pass
