@@ -66,7 +66,8 @@ def test_transform_is_lazy_and_keeps_every_column(spark, plain):
     with counting_jobs(spark) as jobs:
         labelled = model.transform(wide)
     assert jobs == [0]
-    assert_df_equality(labelled, wide.selectExpr("*", "int(x / 10) as c"), ignore_nullable=True)
+    expected = wide.selectExpr("*", "int(x / 10) as c")
+    assert_df_equality(labelled, expected, ignore_nullable=True, ignore_metadata=True)
     assert labelled.schema["x"].metadata == {"unit": "m"}
 
 

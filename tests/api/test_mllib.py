@@ -62,3 +62,12 @@ def test_models_go_both_ways(frame, tmp_path):
     assert all(it.transform(frame).select("c").collect() == expected for it in (ours, back))
     mapmath.KMeans().fit(frame).to_mllib().write().format("pmml").save(str(tmp_path / "pmml"))
     assert "ClusteringModel" in next((tmp_path / "pmml").glob("part-*")).read_text()
+
+
+def test_predict_claims_no_drift_verdict_for_mllib_s_model(frame, tmp_path, request):
+    clustering.KMeans(maxIter=1).fit(frame).save(str(tmp_path / "theirs"))
+    mapmath.KMeansModel.load(str(tmp_path / "theirs")).save(str(tmp_path / "ours"))
+    frame.select("features").write.parquet(str(tmp_path / "rows"))
+    done = request.getfixturevalue("mapmath")("predict", tmp_path / "ours", tmp_path / "rows")
+    assert done.summary["drift"] is None
+    assert "drift is not measured" in done.stdout

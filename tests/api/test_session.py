@@ -32,9 +32,12 @@ def test_nothing_is_left_behind(spark, tmp_path):
         KMeans(featuresCols=["x"], k=4).fit(frame)
     a = Matrix.read(spark, EXAMPLES / "N_2_3")
     (a @ a.T @ a).write(tmp_path / "out")
-    lazy = (a.T @ a @ a.T).to_dataframe()
+    after = state(spark)
+    assert after.pop("broadcasts") <= before.pop("broadcasts")  # earlier ones may be garbage now
+    assert after == before
+    lazy = (a.T @ a @ a.T).to_dataframe()  # which holds its broadcast operand
     assert lazy.first() is not None
-    assert state(spark) == before
+    assert state(spark).items() >= before.items()
     assert lazy.count() == 6
 
 

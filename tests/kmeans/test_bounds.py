@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
+from sklearn.metrics import silhouette_score
 
 from mapmath import KMeans
 from mapmath.data.points import Block, RowIds
@@ -83,3 +84,20 @@ def test_predictions_keep_to_them_and_transform_takes_the_nearest(spark):
         == [2] * 3
     )
     assert [it.prediction for it in model.transform(frame).collect()] == [0] * 5 + [2]
+
+
+def test_a_weightless_row_stays_with_its_neighbours(kmeans):
+    rng = np.random.default_rng(0)
+    x = np.repeat([0, 100, 200, 300], 50) + rng.random(200)
+    rows = [f"{it},{at % 25 and 1}" for at, it in enumerate(x)]
+    done = kmeans(["x,w", *rows], "-k 4 --weight w --min-size 1 --max-size 150")
+    assert done.summary["sizes"] == [50] * 4
+
+
+def test_the_silhouette_and_predict_s_baseline_are_of_the_right_clusters(kmeans, mapmath, write):
+    x = np.append(np.arange(30.0), np.arange(10.0) + 1000)
+    done = kmeans(path := write("x", x), "-k 2..3 --balanced")
+    expected = silhouette_score(x[:, None], np.arange(40) >= 20)
+    assert done.summary["scores"][0]["silhouette"] == pytest.approx(expected)
+    again = mapmath("predict", done.out, path).summary
+    assert again["model"]["sizes"] == again["sizes"] != done.summary["sizes"]

@@ -47,3 +47,31 @@ def test_the_shift_is_in_training_deviations():
     found = drift(model, summary(rng, 100_000, model["profile"], 1.3, column=0))
     assert [it["shift"] for it in found["features"]] == pytest.approx([1, 0, 0, 0], abs=0.02)
     assert found["share_change"] == pytest.approx([-0.34, 0.34], abs=0.02)
+
+
+def test_float32_and_float64_of_the_same_values_do_not_differ():
+    def profiled(x, like=()):
+        found = profile.Profile(["a", "b"], Encoding(), profile._sums(x, Encoding()), x, True)
+        return {"rows": len(x), "sizes": [len(x)], "profile": found.to_summary(like)}
+
+    x = np.column_stack([np.resize([0.1, 0.3, 0.7, 0.9], 5000), np.full(5000, 0.7)])
+    for first, second in (x, x.astype(np.float32)), (x.astype(np.float32), x):
+        model = profiled(first)
+        assert drift(model, profiled(second, model["profile"]))["drifted"] == []
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "unseen", "drifted"),
+    [
+        ([50_000, 50_000], [45_500, 45_500], 9_000, True),
+        ([90_000, 10_000], [99_000, 1_000], 0, True),
+        ([90_000, 10_000], [89_000, 10_900], 100, False),
+        ([475, *[1] * 25], [95_000, *[20] * 25], 4_500, False),  # rare values keep coming
+    ],
+)
+def test_categories(before, after, unseen, drifted):
+    def counted(counts, unseen):
+        column = {"name": "plan", "counts": counts, "unseen": unseen}
+        return {"sizes": [sum(counts) + unseen], "profile": [column]}
+
+    assert drift(counted(before, 0), counted(after, unseen))["drifted"] == ["plan"] * drifted

@@ -55,6 +55,7 @@ def test_any_search_in_any_number_of_parts(
         allowed &= ~np.eye(rows, dtype=bool)
     if among == "the earlier rows":
         tags["priority"] = rng.choice([-np.inf, 0, 1.5], rows)
+        tags["remainder"] = np.zeros(rows, np.int16)
         ties = np.argsort(np.argsort(-tags["priority"], kind="stable"))
         allowed &= ties < ties[:, None]
     if grouped:

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from mapmath import KMeans, KMeansModel
+from mapmath.report.sentences import sentence
 
 OPTIONS = "-k 3 --missing median --categories plan,shop --log spend --standardize"
 
@@ -98,3 +99,30 @@ def test_outliers_and_telling_columns_on_the_terminal(kmeans):
     shown = kmeans(lines, "-k 2").stdout
     assert "1 cluster holds only 2 rows, far out in income. --log income" in shown
     assert "income" in next(line for line in shown.splitlines() if "share" in line)
+
+
+def test_categories_that_only_look_alike_stay_apart(kmeans):
+    found = kmeans(["x;size", "1,5;1", "2,5;1.000"], "-k 1 --categories size").summary
+    assert found["categories"] == {"size": ["1", "1.000"]}
+    codes = ["x,code", "1,250", "2,250.0", "3,V10"]
+    assert "one key or two" in kmeans(codes, "-k 1 --categories code", status=2).stderr
+
+
+def test_shares_of_categories_are_never_starting_centres(kmeans):
+    rows = ["tier,a", "1,5", "2,6"]
+    earlier = kmeans(rows, "-k 1 --categories tier").out
+    assert "has categories" in kmeans(rows, f"--centers {earlier}", status=2).stderr
+
+
+def test_a_logged_column_of_mostly_zeros_is_telling(kmeans):
+    x = np.random.default_rng(0).random((200, 6))
+    x[:, 5] = 1e4 * (np.arange(200) < 6)
+    shown = kmeans(["a,b,c,d,e,spend", *(",".join(map(str, it)) for it in x)], "-k 2 --log spend")
+    assert "spend" in next(line for line in shown.stdout.splitlines() if "share" in line)
+
+
+def test_a_cluster_that_lacks_the_usual_category_says_so():
+    facts = {"features": ["plan"], "named": True, "categories": {"plan": ["a", "b", "c"]}}
+    shares = np.array([0, 0.5, 0.5]), np.array([0.8, 0.1, 0.1]), np.zeros(3)
+    assert sentence(facts | {"metric": "euclidean"}, *shares) == "Less often a for plan (0%)."
+    assert sentence(facts | {"metric": "cosine"}, *shares) == "Less often a for plan."

@@ -191,7 +191,8 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
             (labels := LabelPass(data.source, read, label, kept, gathers=True, mixes=True)).run()
             members = ShownMembers.of(labels.members, table, kept, self._facts["sizes"])
             summary = {**self._facts, "input": "a DataFrame", "from_python": True}
-            file.write(kmeans_report(rows.encoded(job, model.encoding), model, summary, members))
+            points = rows.encoded(job, model.encoding)
+            file.write(kmeans_report(points, model, bounded, summary, members))
 
     def _features(self, table: FrameTable) -> Features:
         """The model's features in the table, found from its schema alone so that no job runs."""

@@ -38,20 +38,20 @@ def _table(rows: list[list[str]]) -> list[str]:
 
 def _telling(summary: Summary, clusters: list[int]) -> Iterator[tuple[str, list[str]]]:
     """The most telling features, in the input's order, with those clusters' centres in them."""
-    from mapmath.report.findings import one_hot_centers, telling_columns
+    from mapmath.report.findings import one_hot_centers, percent, telling_columns
 
     centers = summary["centers"]
     for at in sorted(telling_columns(summary, centers)[:_FEATURES]):
         name = summary["features"][at]
         heading = _short(name) if summary["named"] else f"column {name}"
         if name in summary["categories"]:
-            values, shares = (
-                summary["categories"][name],
-                one_hot_centers(summary, centers)[name][clusters],
-            )
+            values, shares = summary["categories"][name], one_hot_centers(summary, centers)[name]
             yield (
                 heading,
-                [f"{_short(values[it.argmax()]) or 'missing'} {it.max():.0%}" for it in shares],
+                [
+                    (_short(values[it.argmax()]) or "missing") + percent(summary, " {}", it.max())
+                    for it in shares[clusters]
+                ],
             )
         else:
             yield heading, [f"{value + 0:.6g}" for value in centers[clusters, at]]
@@ -62,11 +62,12 @@ def _clusters(summary: Summary) -> list[str]:
     shown = sorted(sorted(range(len(sizes)), key=lambda i: -sizes[i])[:_CLUSTERS])
     table = [["cluster", "rows", "share"]]
     table += [[str(i), f"{sizes[i]:,}", f"{sizes[i] / total:.1%}"] for i in shown]
-    if trained := summary.get("model"):
+    if summary.get("drift"):
+        trained = summary["model"]
         table[0].append("in training")
         for row, i in zip(table[1:], shown, strict=True):
             row.append(f"{trained['sizes'][i] / trained['rows']:.1%}")
-    elif not summary["vector"]:
+    elif summary["kind"] == "kmeans" and not summary["vector"]:
         for heading, fields in _telling(summary, shown):
             for row, field in zip(table, [heading, *fields], strict=True):
                 row.append(field)
@@ -156,16 +157,18 @@ def _drift(summary: Summary) -> list[str]:
 
 
 def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
-    now, then = (it["inertia"] / it["rows"] for it in (summary, summary["model"]))
-    headline = (
-        f"{counted(summary['rows'], 'row')} in {counted(summary['k'], 'cluster')}, inertia "
-        f"{summary['inertia']:.8g}: {now:.4g} a row, against {then:.4g} in training."
-    )
+    rows, inertia, trained = summary["rows"], summary["inertia"], summary["model"]
+    headline = f"{counted(rows, 'row')} in {counted(summary['k'], 'cluster')}, inertia "
+    headline += f"{inertia:.8g}: {inertia / rows:.4g} a row"
+    verdict = ["The model has no figures from its training, so drift is not measured."]
+    if summary["drift"]:
+        headline += f", against {trained['inertia'] / trained['rows']:.4g} in training"
+        verdict = _drift(summary)
     return [
-        headline,
+        f"{headline}.",
         *_columns(summary),
         *_clusters(summary),
-        *_drift(summary),
+        *verdict,
         *_ending(summary, output, verbose),
     ]
 

@@ -19,8 +19,8 @@ _FALSE_ALARMS = 0.001  # for each kind of test, over all the columns
 _SHIFT = 0.1  # standard deviations, of values or of ranks
 _GROWTH = 0.1  # of a mean
 _MOVED_SHARE = 0.1  # of the rows, among bins
-_CLUSTER_SHARE = 0.02
-_HEAVY_TAILS = 1.5  # standard errors more, for a mean
+_ONE_SHARE = 0.02  # of the rows, for one cluster or category
+_HEAVY_TAILS = 1.5  # standard errors more for a mean, which long tails keep from being normal
 
 
 def drift(trained: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
@@ -37,16 +37,13 @@ def drift(trained: Mapping[str, Any], now: Mapping[str, Any]) -> dict[str, Any]:
             feature["drifted"] |= _differ(gaps[0], gaps[1], _FALSE_ALARMS / len(pairs))
     sizes = np.array(trained.get("nearest_sizes") or trained["sizes"]), np.array(now["sizes"])
     change = sizes[1] / sizes[1].sum() - sizes[0] / sizes[0].sum()
-    pooled = (sizes[0] + sizes[1]) / (sizes[0].sum() + sizes[1].sum())
-    error = np.sqrt(pooled * (1 - pooled) * (1 / sizes[0].sum() + 1 / sizes[1].sum()))
-    moved = np.abs(change) > np.maximum(
-        _critical(_FALSE_ALARMS / len(change)) * error, _CLUSTER_SHARE
-    )
     return {
         "features": features,
         "drifted": [it["name"] for it in features if it["drifted"]],
         "share_change": change.tolist(),
-        "drifted_clusters": np.flatnonzero(moved).tolist(),
+        "drifted_clusters": np.flatnonzero(
+            _shares_moved(sizes[0], sizes[1], _FALSE_ALARMS)
+        ).tolist(),
     }
 
 
@@ -57,11 +54,17 @@ def _compared(before: Column, after: Column, chance: float) -> dict[str, Any]:
         spread = np.sqrt(shares[0] * (1 - shares[0]))
         shifts = np.divide(shares[1] - shares[0], spread, np.zeros(len(spread)), where=spread > 0)
         found = {"shift": float(shifts[np.abs(shifts).argmax()]), "unseen": after["unseen"]}
-        return {"name": before["name"], **found, "drifted": _differ(counts[0], counts[1], chance)}
+        counts[0][0] = before["counts"].count(1)  # Good and Turing's forecast of unseen values
+        moved = _shares_moved(np.array(counts[0]), np.array(counts[1]), chance) & (
+            np.abs(shares[1] - shares[0]) > _SHIFT * spread
+        )
+        drifted = bool(moved.any()) or _differ(counts[0], counts[1], chance)
+        return {"name": before["name"], **found, "drifted": drifted}
     if not after["rows"]:
         return {"name": before["name"], "shift": None, "drifted": True}
     change = after["mean"] - before["mean"]
-    change = change if abs(change) > 1e-9 * abs(before["mean"]) else 0.0
+    rounding = (1e-9 if before["std"] else 1e-7) * abs(before["mean"])  # a constant, as float32
+    change = change if abs(change) > rounding else 0.0
     shift = change / before["std"] if before["std"] else None if change else 0.0
     # Either table may have missed a long tail, so the larger spread stands for both.
     error = max(before["std"], after["std"]) * math.sqrt(1 / before["rows"] + 1 / after["rows"])
@@ -82,6 +85,14 @@ def _compared(before: Column, after: Column, chance: float) -> dict[str, Any]:
 def _critical(chance: float) -> float:
     """The standard errors that are passed, either way, with that chance."""
     return -float(special.ndtri(chance / 2))
+
+
+def _shares_moved(before: np.ndarray, after: np.ndarray, chance: float) -> np.ndarray:
+    """For each of some counts, the z-test of two proportions."""
+    change = after / after.sum() - before / before.sum()
+    pooled = (before + after) / (before.sum() + after.sum())
+    error = np.sqrt(pooled * (1 - pooled) * (1 / before.sum() + 1 / after.sum()))
+    return np.abs(change) > np.maximum(_critical(chance / len(change)) * error, _ONE_SHARE)
 
 
 def _ranks_moved(before: Sequence[int], after: Sequence[int], chance: float) -> bool:

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.data.arrays import dense, squared_norms
+from mapmath.data.arrays import Values, dense, squared_norms
 from mapmath.data.points import Points
 from mapmath.errors import InputError
 from mapmath.kmeans import classic, step
 from mapmath.kmeans.bounds.lloyd import Bounded, BoundedRows
-from mapmath.kmeans.bounds.rule import Rule
 from mapmath.kmeans.bounds.start import starting_rule
 from mapmath.kmeans.checkpoint import Checkpoints
 from mapmath.kmeans.driver import LoopState, iterate
@@ -43,6 +42,9 @@ class Fit:
     scores: list[dict[str, Any]] | None = None  # k, silhouette and inertia, if several k were tried
     bounded: Bounded | None = None  # how the training rows are labelled, under size bounds
     nearest_sizes: list[int] | None = None  # and the sizes that they would have without
+
+    def sample_labels(self, values: Values) -> np.ndarray:
+        return self.model.sample_labels(values, self.bounded)
 
     def to_summary(self) -> dict[str, Any]:
         options = (
@@ -117,7 +119,9 @@ def fit(
             rule, history, converged = loop.iterate(rule, settings.max_iter, settings.tol, progress)
         model, order = as_model(rule.centers)
         with progress.phase("measure", "Measuring the clusters"):
-            bounded, sums = loop.finish(Rule(model.nearest.centers, rule.prices[order], rule.unit))
+            bounded, sums = loop.finish(
+                replace(rule, centers=model.nearest.centers, prices=rule.prices[order])
+            )
             nearest_sizes = measure(points, model).sizes.tolist()
         course = Measures.of(sums, space), (*history,), converged, settings, seeded, prepared
         return Fit(model, *course, bounded=bounded, nearest_sizes=nearest_sizes)
@@ -148,7 +152,7 @@ def _starting_centers(
         return lambda _: dense(space.transform(given))
     sample = functools.cache(
         lambda: seeding_sample(
-            points, settings.ks[-1], space, settings.seed, fewer=settings.is_bounded
+            points, settings.ks[-1], space, settings.seed, allow_fewer=settings.is_bounded
         )
     )
     effort = max(0.25, 1 / len(settings.ks))
@@ -165,7 +169,7 @@ def _starting_centers(
 
 
 def _best_by_silhouette(points: Points, fits: list[Fit], seed: int) -> Fit:
-    found = silhouettes(points, [it.model for it in fits], seed)
+    found = silhouettes(points, fits[0].model.space, [it.sample_labels for it in fits], seed)
     scores = [
         {"k": it.model.k, "silhouette": silhouette, "inertia": it.measures.inertia}
         for it, silhouette in zip(fits, found, strict=True)

@@ -55,6 +55,10 @@ class Model:
         labels, points = bounded.labels(block), self.space.transform(block.values)
         return labels, self.space.distance(squared_distances(points, self.nearest.centers, labels))
 
+    def sample_labels(self, values: Values, bounded: Bounded | None) -> np.ndarray:
+        """The clusters of a sample of the encoded training rows."""
+        return bounded.sample_labels(values) if bounded else self.label(values, distances=False)[0]
+
     @property
     def format_version(self) -> int:
         """The oldest that can hold it."""

@@ -51,26 +51,21 @@ def prepare(
             fills, summary["median_error"] = found.fills(settings.missing)
             encoding = replace(encoding, fills=fills)
     points = rows.encoded(job, encoding)
-    space = _space(points, settings, columns.logs, encoding.one_hot_columns, given)
+    space = (
+        _sparse_space(points, settings, given)
+        if points.sparse
+        else Space(settings.cosine, logs=columns.logs)
+    )
+    if settings.standardize or columns.logs:
+        spread = moments(points, Space(logs=columns.logs))
+        summary["log_moments"] = [[spread.mean[at], spread.std[at]] for at in columns.logs]
+        if settings.standardize:
+            is_number = np.arange(points.dimensions) < points.dimensions - encoding.one_hot_columns
+            space = space.standardized(spread.mean, spread.std * is_number)
     return Prepared(points, encoding, space, summary)
 
 
-def _space(
-    points: Points,
-    settings: Settings,
-    logs: tuple[int, ...],
-    one_hot: int,
-    given: np.ndarray | None,
-) -> Space:
-    if points.sparse:
-        used = used_columns(points) | (False if given is None else given.any(axis=0))
-        check_center_values(settings.ks[-1], int(used.sum()), "features in use")
-        return Space(settings.cosine, columns=np.flatnonzero(used), size=points.dimensions)
-    space = Space(settings.cosine, logs=logs)
-    if not settings.standardize:
-        return space
-    found, is_number = (
-        moments(points, Space(logs=logs)),
-        np.arange(points.dimensions) < points.dimensions - one_hot,
-    )
-    return space.standardized(found.mean, found.std * is_number)
+def _sparse_space(points: Points, settings: Settings, given: np.ndarray | None) -> Space:
+    used = used_columns(points) | (False if given is None else given.any(axis=0))
+    check_center_values(settings.ks[-1], int(used.sum()), "features in use")
+    return Space(settings.cosine, columns=np.flatnonzero(used), size=points.dimensions)

@@ -22,6 +22,7 @@ from mapmath.kmeans.sampling import even_sample
 _MOST_COLUMNS, _BINNED_COLUMNS = 4096, 256
 _QUANTILES = np.linspace(0.05, 0.95, 19)
 _SAMPLE_ROWS, _MEDIAN_ROWS, _SAMPLE_VALUES = 20_000, 200_000, 1 << 24
+_ROUNDING = 2e-7  # of float32
 _SURE = 3.3  # standard errors: 999 times in 1,000
 
 
@@ -66,7 +67,7 @@ class Profile:
         ]
         for at, column in enumerate(self.sample.T if len(self.names) <= _BINNED_COLUMNS else ()):
             if len(values := column[~np.isnan(column)].astype(np.float64)):
-                own = np.unique(np.quantile(values, _QUANTILES, method="lower"))
+                own = _edges(values)
                 edges = np.array(like[at].get("edges", own) if like else own)
                 binned = np.bincount(edges.searchsorted(values), minlength=len(edges) + 1)
                 columns[at] |= {"edges": edges.tolist(), "counts": binned.tolist()}
@@ -74,6 +75,14 @@ class Profile:
         return columns + [
             {"name": name, "unseen": int(it[0]), "counts": it[1:].tolist()} for name, it in named
         ]
+
+
+def _edges(values: np.ndarray) -> np.ndarray:
+    """Quantiles, each a little above its value, so that 0.7 shares a bin with float32's 0.7."""
+    edges = np.unique(np.quantile(values, _QUANTILES, method="lower"))
+    ordered = np.append(np.sort(values), np.inf)
+    room = ordered[ordered.searchsorted(edges, "right")] - edges
+    return edges + np.minimum(room / 2, _ROUNDING * np.abs(edges))
 
 
 def has_profile(points: Points) -> bool:

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.arrays import dense, squared_norms, strips
+from mapmath.data.arrays import Values, dense, squared_norms, strips
 from mapmath.data.points import Block, Points
-from mapmath.kmeans.model import Model
 from mapmath.kmeans.sampling import priority_sample
 from mapmath.kmeans.space import Space
 
 _ROWS, _VALUES = 5000, 1 << 24  # the most that the sample has
 
 
-def silhouettes(points: Points, models: Sequence[Model], seed: int) -> list[float]:
-    """Each model's silhouette, all on one sample of the points. The models share a space."""
-    size, space = min(_ROWS, _VALUES // points.row_values), models[0].space
+def silhouettes(
+    points: Points, space: Space, labellers: Sequence[Callable[[Values], np.ndarray]], seed: int
+) -> list[float]:
+    """Each clustering's silhouette, all on one sample of the points."""
+    size = min(_ROWS, _VALUES // points.row_values)
     rows = priority_sample(points, size, seed, "silhouette")
     sample = Block(space.transform(rows.values), rows.weights)
     counted = points.count <= size and not (rows.weights % 1).any()
-    return [silhouette(sample, model.label(rows.values)[0], space, counted) for model in models]
+    return [silhouette(sample, label(rows.values), space, counted) for label in labellers]
 
 
 def silhouette(sample: Block, labels: np.ndarray, space: Space, counted: bool = False) -> float:

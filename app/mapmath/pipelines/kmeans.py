@@ -95,9 +95,8 @@ def _write_rows(
     rows.write_examples(job.output)
     if command.report:
         members = ShownMembers.of(rows.members, read.source.table, kept, summary["sizes"])
-        job.output.write(
-            "report.html", kmeans_report(fitted.prepared.points, fitted.model, summary, members)
-        )
+        page = kmeans_report(fitted.prepared.points, fitted.model, fitted.bounded, summary, members)
+        job.output.write("report.html", page)
 
 
 def _identity(
@@ -146,6 +145,8 @@ def _given_centers(
     if not (path.is_folder() and (read_summary(path) or {}).get("kind") == "kmeans"):
         return read_centers(job, job.find(command.centers), command.files.read, names)
     stored, earlier = read_model(path)
+    if earlier.get("categories"):
+        raise InputError(f"The model in {path} has categories, so its centres cannot start a run.")
     centers = dense(stored)
     if not (names and earlier["named"]) or earlier["features"] == names or earlier["vector"]:
         return centers

@@ -49,8 +49,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             if trained.get("profile") and not points.sparse:
                 names = [it["name"] for it in trained["profile"] if "mean" in it]
                 profiled = profile(points, names, model.encoding).to_summary(trained["profile"])
-        if trained["sizes"] is None:  # it came from MLlib, so there is nothing to compare with
-            trained |= measures.to_summary()
+        comparable = trained["sizes"] is not None  # a model from MLlib has no figures
         summary: dict[str, Any] = {
             "kind": "predict",
             "k": model.k,
@@ -59,18 +58,19 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             **measures.to_summary(),
             "model": {
                 "path": command.model,
-                **{key: trained[key] for key in ("rows", "inertia", "sizes")},
+                **{key: trained[key] for key in ("rows", "inertia")},
+                "sizes": trained.get("nearest_sizes") or trained["sizes"],
             },
             "profile": profiled,
             "counters": read_report.counters(),
         }
-        summary["drift"] = drift(trained, summary)
+        summary["drift"] = drift(trained, summary) if comparable else None
 
         with progress.phase("write", f"Writing {files.output}"):
             write_bad_rows(job, source, read_report)
             if command.labels:
                 LabelPass(source, read_report, labeller(job, model), kept).write_labels(job.output)
-            if command.report:
+            if command.report and comparable:
                 from mapmath.report.drift import render  # Matplotlib takes a while to import
 
                 job.output.write("report.html", render(summary, trained).encode())

@@ -21,13 +21,8 @@ def deviations_by_column(summary: Summary, centers: np.ndarray) -> np.ndarray:
     numbers = [it for it in summary["profile"] if "mean" in it]
     mean, std = (np.array([it[name] for it in numbers]) for name in ("mean", "std"))
     centers = centers[:, : len(numbers)].copy()
-    for at in summary["log"]:
-        quantiles = signed_log(np.array(numbers[at].get("edges", [mean[at]])))
-        centers[:, at], mean[at], std[at] = (
-            signed_log(centers[:, at]),
-            quantiles.mean(),
-            1.15 * quantiles.std(),
-        )
+    for at, moments in zip(summary["log"], summary.get("log_moments", ()), strict=True):
+        centers[:, at], (mean[at], std[at]) = signed_log(centers[:, at]), moments
     return np.divide(
         centers - mean, std, out=np.zeros_like(centers), where=std > 1e-14 * np.abs(mean)
     )
@@ -52,8 +47,14 @@ def one_hot_centers(summary: Summary, centers: np.ndarray) -> dict[str, np.ndarr
     categories, found = summary.get("categories", {}), {}
     first = len(summary["features"]) - len(categories)
     for name, values in categories.items():
-        found[name], first = centers[:, first : first + len(values)], first + len(values)
+        own, first = centers[:, first : first + len(values)], first + len(values)
+        found[name] = own / np.maximum(own.sum(axis=1, keepdims=True), 1e-300)
     return found
+
+
+def percent(summary: Summary, pattern: str, share: float) -> str:
+    """Such a share, in the pattern. Under cosine, short rows count for more, so it is not shown."""
+    return "" if summary["metric"] == "cosine" else pattern.format(f"{share:.0%}")
 
 
 def advice(summary: Summary, centers: np.ndarray) -> list[str]:

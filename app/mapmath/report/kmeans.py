@@ -13,6 +13,7 @@ from mapmath.data.points import Points
 from mapmath.io.points.members import Members
 from mapmath.io.table.base import Table
 from mapmath.io.table.excerpts import field_reader, shown_columns
+from mapmath.kmeans.bounds.lloyd import Bounded
 from mapmath.kmeans.model import Model
 from mapmath.kmeans.moments import moments
 from mapmath.kmeans.sampling import even_sample
@@ -46,7 +47,11 @@ class ShownMembers:
 
 
 def kmeans_report(
-    points: Points, model: Model, summary: Mapping[str, Any], members: ShownMembers
+    points: Points,
+    model: Model,
+    bounded: Bounded | None,
+    summary: Mapping[str, Any],
+    members: ShownMembers,
 ) -> bytes:
     """report.html for a model, the encoded points that it was fitted on, and that run's summary."""
     from mapmath.report.page import render  # Matplotlib takes a while to import
@@ -55,5 +60,5 @@ def kmeans_report(
     size = max(1, min(_ROWS, _VALUES // points.dimensions))
     rows = even_sample(points, size, summary["seed"], "report")
     facts = {**summary, "mean": overall.mean.tolist(), "std": overall.std.tolist()}
-    (labels,) = model.label(rows.values, distances=False)
+    labels = model.sample_labels(rows.values, bounded)
     return render(facts, model.centers, dense(rows.values), labels, members).encode()

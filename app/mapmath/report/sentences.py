@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mapmath.report.findings import one_hot_centers
+from mapmath.report.findings import one_hot_centers, percent
 from mapmath.report.profiles import MAX_TRAITS, MIN_TRAIT
 from mapmath.report.wording import column_name, feature_name, number, printable
 
@@ -35,9 +35,13 @@ def sentence(
             phrases.append(f"{level} {feature_name(summary, at)}{values}")
     for name, (own, overall) in one_hot_centers(summary, np.stack([center, usual])).items():
         at = int(own.argmax())
-        if own[at] > _MOSTLY and own[at] - overall[at] > _MORE_THAN_USUAL:
+        if not (own[at] > _MOSTLY and own[at] - overall[at] > _MORE_THAN_USUAL):
+            at = int(np.abs(own - overall).argmax())
+        if abs(change := own[at] - overall[at]) > _MORE_THAN_USUAL:
+            how = "less often" if change < 0 else "mostly" if own[at] > _MOSTLY else "more often"
             value = printable(summary["categories"][name][at]) or "missing"
-            phrases.append(f"mostly {value} for {column_name(summary, name)} ({own[at]:.0%})")
+            share = percent(summary, " ({})", own[at])
+            phrases.append(f"{how} {value} for {column_name(summary, name)}{share}")
     if not phrases:
         return "Close to the overall average in every feature."
     listed = ", ".join(phrases[:-1]) + (" and " if phrases[1:] else "") + phrases[-1]

@@ -12,16 +12,19 @@ from mapmath.data.keys import in_one_spelling
 from mapmath.errors import LimitError, option, quoted
 from mapmath.io.table.base import Table
 from mapmath.io.table.report import ReadReport
-from mapmath.io.values.convert import as_keys
+from mapmath.io.table.rows import Rows
+from mapmath.io.values.convert import as_keys, respell
 
 _COUNTED = 20 * limits.CATEGORIES  # values; of more, the message does not give the number
 
 
-def as_categories(fields: pa.Array) -> pa.Array:
-    """Strings in which 1 and 1.0, or True and true, are one value, as they are for keys."""
-    encoded = pc.dictionary_encode(fields)
-    values = as_keys(pc.utf8_trim_whitespace(encoded.dictionary)).cast(pa.string())
-    return in_one_spelling(values).take(encoded.indices)
+def respell_categories(rows: Rows, at: int, name: str) -> None:
+    """Make 1 and 1.0, or True and true, one value, as they are for keys. 1.000 may be 1,000."""
+    encoded = pc.dictionary_encode(rows.values[at])
+    written = in_one_spelling(pc.utf8_trim_whitespace(encoded.dictionary))
+    values = pc.if_else(pc.ends_with(written, ".000"), written, as_keys(written).cast(pa.string()))
+    rows.values[at] = written.take(encoded.indices)
+    respell(rows, at, values.take(encoded.indices), f"column {quoted(name)}")
 
 
 @dataclass(frozen=True)

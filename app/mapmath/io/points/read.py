@@ -14,7 +14,7 @@ from mapmath.data.arrays import Values, magnitude
 from mapmath.data.encoding import category_codes
 from mapmath.data.points import Block, Points, RowIds
 from mapmath.errors import InputError
-from mapmath.io.points.categories import Distinct, as_categories
+from mapmath.io.points.categories import Distinct, respell_categories
 from mapmath.io.table import doubts
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import CHUNK_BYTES
@@ -66,7 +66,10 @@ class PointSource:
     def to_points(self, notes: bool = False) -> Callable[[Rows], None]:
         """The step that makes points and weights of a chunk's values, and rejects what it must."""
         features, directions, as_given = self.features, self.directions, self.as_given
-        count = len(features.categories)
+        names, count = (
+            [self.table.names[at] for at in features.categories],
+            len(features.categories),
+        )
 
         def step(rows: Rows) -> None:
             values = rows.values.pop(0) if features.columns else np.empty((len(rows), 0))
@@ -74,10 +77,9 @@ class PointSource:
             sparse = features.sparse and (sp.issparse(values) or not as_given)
             rows.values = [as_floats(values, sparse), weights.astype(np.float64), *rows.values]
             _reject_unusable(rows, directions and not count)
-            categories, rows.extras = (
-                [*map(as_categories, rows.values[2 : 2 + count])],
-                rows.values[2 + count :],
-            )
+            for at, name in enumerate(names, 2):
+                respell_categories(rows, at, name)
+            categories, rows.extras = rows.values[2 : 2 + count], rows.values[2 + count :]
             rows.values = rows.values[:2]
             if categories:
                 rows.values[0] = np.column_stack([rows.values[0], *map(category_codes, categories)])

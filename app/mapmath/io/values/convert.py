@@ -54,21 +54,8 @@ class Converter:
                 self._respell_keys(rows, at)
 
     def _respell_keys(self, rows: Rows, at: int) -> None:
-        """Among codes such as V10, though, 250 and 250.0 may well be two."""
-        written, name = rows.values[at], self._name(self.requests[at])
-        rows.values[at] = keys = as_keys(written, self.marks.get(rows.split[0], "."))
-        if not (keys.type == written.type == pa.string()) or keys.equals(written):
-            return
-        if pc.count_distinct(keys) != pc.count_distinct(written) and finds(keys, r"\pL").any():
-            first = written.take(pc.index_in(keys, keys))
-            rows.reject(
-                mask(pc.not_equal(written, first)),
-                lambda i: (
-                    f"{quoted(written[i].as_py())} and {quoted(first[i].as_py())} in {name} could "
-                    "be one key or two. Write them alike, or put a letter before each key"
-                ),
-                fatal=True,
-            )
+        keys = as_keys(rows.values[at], self.marks.get(rows.split[0], "."))
+        respell(rows, at, keys, self._name(self.requests[at]))
 
     def _name(self, request: ColumnRequest, at: int = 0) -> str:
         column = request.columns[at]
@@ -187,6 +174,23 @@ def _side_by_side(columns: list[np.ndarray]) -> np.ndarray:
     for start in range(0, len(rows), step):
         rows[start : start + step] = np.array([c[start : start + step] for c in columns]).T
     return rows
+
+
+def respell(rows: Rows, at: int, keys: pa.Array, name: str) -> None:
+    """Put keys in the place of values. Among codes such as V10, 250 and 250.0 may well be two."""
+    written, rows.values[at] = rows.values[at], keys
+    if not (keys.type == written.type == pa.string()) or keys.equals(written):
+        return
+    if pc.count_distinct(keys) != pc.count_distinct(written) and finds(keys, r"\pL").any():
+        first = written.take(pc.index_in(keys, keys))
+        rows.reject(
+            mask(pc.not_equal(written, first)),
+            lambda i: (
+                f"{quoted(written[i].as_py())} and {quoted(first[i].as_py())} in {name} could "
+                "be one key or two. Write them alike, or put a letter before each key"
+            ),
+            fatal=True,
+        )
 
 
 def as_keys(keys: pa.Array, decimal: str = ".") -> pa.Array:

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from mapmath.data.arrays import Values
 from mapmath.data.points import Block, Points, RowIds
 from mapmath.kernels.cluster_sums import ClusterSums
 from mapmath.kmeans.bounds.flow import Flow, cheapest_flow
@@ -37,6 +38,12 @@ class Bounded:
         return self.rule.labels(
             self.space.transform(block.values), block.weights, _lots(self.row_ids, block)
         )
+
+    def sample_labels(self, values: Values) -> np.ndarray:
+        """Nearly those labels, for rows whose places and weights are no longer known."""
+        count, rule = values.shape[0], self.rule
+        lots = np.random.default_rng(0).random(count)
+        return rule.labels(self.space.transform(values), np.full(count, rule.mean_weight), lots)
 
 
 def _lots(row_ids: RowIds, block: Block) -> np.ndarray:
@@ -96,7 +103,7 @@ class BoundedRows:
             means = sums.means(rule.centers, self.space.cosine)
             history.append(float(self.space.inertia(sums.inertia).sum()))
             saved = sums.weights @ ((means - rule.centers) ** 2).sum(axis=1)
-            rule = Rule(means, rule.prices, rule.unit)
+            rule = replace(rule, centers=means, moves=Moves())
             progress.advance(
                 f"iteration {len(history)}: inertia {history[-1]:.8g}", len(history) / 4
             )
@@ -143,7 +150,7 @@ def _exact_lots(
 ) -> np.ndarray:
     """For each move, a lot that exactly `wanted` of its cell's `available` rows lie below.
 
-    Lots are even, so that one is very near wanted ÷ available. Only those near it are collected.
+    Lots are uniform, so that one is very near wanted ÷ available. Only those near it are collected.
     """
     lots, cut = np.ones(len(wanted)), np.flatnonzero(wanted < available)
     reach = (4 * np.sqrt(available[cut]) + 20) / available[cut]  # eight standard deviations

@@ -3,7 +3,8 @@
 Each cluster has a price, and a row takes the one for which its squared distance plus the price is
 least. Its *regret* is what the second best would cost more. Rows with the same two clusters and
 about the same regret form a *cell*. Prices alone cannot part equal rows, or hit a size exactly, so
-some cells are also cut by each row's lot, and the pieces are sent elsewhere.
+some cells are also cut by each row's *lot*, and the pieces are sent elsewhere. A lot is a uniform
+random number that the row's place in the input fixes.
 """
 
 from __future__ import annotations
@@ -21,6 +22,7 @@ from mapmath.data.keys import factorize
 from mapmath.kernels.cluster_sums import memberships
 
 _BINS, _BINS_AN_OCTAVE, _LEAST_REGRET = 128, 2, 2.0**-24  # of `unit`
+_LEAST_WEIGHT = 0.1  # of the mean. A lighter row would follow the prices alone, to any far centre.
 
 
 class Cells(NamedTuple):
@@ -65,6 +67,7 @@ class Rule:
     centers: np.ndarray
     prices: np.ndarray
     unit: float  # a usual weighted squared distance to a centre
+    mean_weight: float = 1.0
     moves: Moves = field(default_factory=Moves)
 
     @cached_property
@@ -86,6 +89,7 @@ class Rule:
 
     def costs(self, points: Values, weights: np.ndarray) -> Iterator[np.ndarray]:
         """Strips of (rows, k): the weighted squared distances, less a constant for each row."""
+        weights = np.maximum(weights, _LEAST_WEIGHT * self.mean_weight)
         is_sparse, is_weighted = sp.issparse(points), (weights != 1).any()
         centers = self.centers if is_sparse else self.centers - self.origin
         factors, lengths = np.ascontiguousarray(-2 * centers.T), squared_norms(centers)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def settle(
     points, weights, k = sample.values, sample.weights, len(centers)
     nearest = assign(sample, centers)
     floor = 1e-6 * float(centers.var(axis=0).sum()) or 1.0
-    rule = Rule(centers, np.zeros(k), max(float(nearest.sums.inertia.sum()) / len(sample), floor))
+    unit = max(float(nearest.sums.inertia.sum()) / len(sample), floor)
+    rule = Rule(centers, np.zeros(k), unit, float(weights.mean()))
     for done in range(iterations + 1):
         costs = np.concatenate([*rule.costs(points, weights)])
         costs -= costs.min(axis=1, keepdims=True)  # so each is beyond the row's nearest centre's
@@ -58,7 +60,7 @@ def settle(
         own, _ = shares(costs, prices, rule.temperature)
         nearest = assign(sample, rule.centers, nearest)
         inertia = float(nearest.sums.inertia.sum() + np.einsum("ij,ij->", own, costs))
-        rule = Rule(rule.centers, prices, max(inertia / len(sample), floor))
+        rule = replace(rule, prices=prices, unit=max(inertia / len(sample), floor))
         members = own * weights[:, None]
         totals = members.sum(axis=0) + 1e-300
         means = np.where(
@@ -68,5 +70,5 @@ def settle(
         )
         if done == iterations or totals @ squared_norms(means - rule.centers) <= _GAIN * inertia:
             break
-        rule = Rule(unit_rows(means) if cosine else means, prices, rule.unit)
+        rule = replace(rule, centers=unit_rows(means) if cosine else means)
     return rule

@@ -19,15 +19,17 @@ _ROUGH_CENTERS = 256  # enough to tell a far or rare row from a usual one
 _SEARCHED_VALUES = 200_000  # k × the columns of sparse vectors that the search looks at
 
 
-def seeding_sample(points: Points, k: int, space: Space, seed: int, fewer: bool = False) -> Block:
-    """At least k distinct weighted points in the clustered space, unless `fewer` will do."""
+def seeding_sample(
+    points: Points, k: int, space: Space, seed: int, allow_fewer: bool = False
+) -> Block:
+    """At least k distinct weighted points in the clustered space, unless fewer are allowed."""
     size = sample_size(k, points.row_values)
     if points.count <= size:
         sample = _transformed(priority_sample(points, size, seed, "even"), space)
     else:
         even = _transformed(priority_sample(points, max(size // 4, k), seed, "even"), space)
         sample = _by_distance(points, even, k, size, space, seed) if len(even) else even
-    if len(sample) < (1 if fewer else k):  # there may be rare points that the sample missed
+    if len(sample) < (1 if allow_fewer else k):  # there may be rare points that the sample missed
         rare = require_distinct(points, space, k)
         weights = np.concatenate([sample.weights, np.full(k, sample.weights.min() * 1e-9)])
         sample = merge_equal(Block(stack([sample.values, rare.values]), weights), space.cosine)
