@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from mapmath.io.listing import natural
 from mapmath.io.output import Output
+from mapmath.spark.internals import rdd_frame
 from mapmath.spark.paths import Path
 from mapmath.spark.scoped import private_session
 
@@ -56,7 +57,7 @@ def write_named_texts(
 ) -> list[Path]:
     """As `write_text`, for records of (part, text)."""
     session = private_session(spark, WRITER_SETTINGS)
-    frame = session.createDataFrame(texts, "part string, text binary", verifySchema=False)
+    frame = rdd_frame(session, texts, "part string, text binary")
     return write_text(frame, output, newline)
 
 
@@ -68,7 +69,7 @@ def write_files(spark: SparkSession, files: RDD[memoryview], output: Output) -> 
     """
     folder = output.scratch()
     records = files.map(lambda file: (bytes(file[:-1]),))
-    lines = spark.createDataFrame(records, "value binary", verifySchema=False)
+    lines = rdd_frame(spark, records, "value binary")
     writer = lines.selectExpr("string(value)").write.options(
         maxRecordsPerFile=1, **folder.writer_options()
     )

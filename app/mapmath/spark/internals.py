@@ -62,6 +62,18 @@ def clone_session(spark: SparkSession) -> SparkSession:
     return type(spark)(spark.sparkContext, spark._jsparkSession.cloneSession())
 
 
+def rdd_frame(spark: SparkSession, records: RDD[Any], schema: str) -> DataFrame:
+    """`createDataFrame`, which would leave a private session as the caller's active one."""
+    active = spark.getActiveSession()
+    try:
+        return spark.createDataFrame(records, schema, verifySchema=False)
+    finally:
+        if active is not None:
+            type(spark)._activeSession = active
+            sessions = jvm(spark.sparkContext).org.apache.spark.sql.SparkSession
+            sessions.setActiveSession(active._jsparkSession)
+
+
 def split_bytes(spark: SparkSession) -> int:
     """spark.sql.files.maxPartitionBytes as a number, in whatever unit it was set."""
     return spark._jsparkSession.sessionState().conf().filesMaxPartitionBytes()

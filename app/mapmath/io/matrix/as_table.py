@@ -20,6 +20,7 @@ from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.rows import Rows
 from mapmath.io.values.vectors import VectorShape
+from mapmath.spark.internals import rdd_frame
 from mapmath.spark.job import Job
 
 
@@ -67,4 +68,4 @@ class MatrixTable(Table):
 
         bands = repartition_by_range(self._matrix.tiles, np.arange(1 + step, 1 + m, step))
         records = bands.mapPartitionsWithIndex(band)
-        return Reader(self._session.createDataFrame(records, "start long, rows binary"), decode)
+        return Reader(rdd_frame(self._session, records, "start long, rows binary"), decode)

@@ -14,6 +14,7 @@ from mapmath.errors import InputError
 from mapmath.io.listing import Input, InputFile
 from mapmath.io.table import chunks
 from mapmath.spark.failures import explain
+from mapmath.spark.internals import rdd_frame
 
 if TYPE_CHECKING:
     from pyspark import RDD
@@ -111,6 +112,4 @@ def frame_of(spark: SparkSession, tables: RDD[pa.Table], schema: StructType | st
             yield from pickle.loads(packed.as_buffer()).to_batches()
 
     packed = tables.map(lambda table: (pickle.dumps(table),))
-    return spark.createDataFrame(packed, "arrow binary", verifySchema=False).mapInArrow(
-        unpacked, schema
-    )
+    return rdd_frame(spark, packed, "arrow binary").mapInArrow(unpacked, schema)
