@@ -1,11 +1,12 @@
-"""What a release has stored opens whole. Version 0.1.0 made the samples."""
+"""What a release has stored opens whole. Each sample is named for its format version."""
 
 import hashlib
 import shutil
 
 import pytest
+from pyspark.ml.linalg import Vectors
 
-from mapmath import InputError, Matrix
+from mapmath import InputError, KMeansModel, Matrix
 from support import ROOT
 
 STORED = ROOT / "tests" / "stored"
@@ -52,3 +53,20 @@ def test_a_checkpoint_of_format_1_resumes(kmeans, write, tmp_path):
     assert done.centers.tolist() == [[3], [20]]
     assert "iteration 3:" in done.stderr
     assert "iteration 1:" not in done.stderr
+
+
+def test_a_prepared_model_of_format_2(mapmath, write):
+    rows = write("new.csv", ["income,age,plan", "3000,21,a", "95000,,b"])
+    done = mapmath("predict", STORED / "prepared-2", rows)
+    assert [line.split(",")[3] for line in done.lines("labels")[1:]] == ["0", "1"]
+    assert done.summary["drift"]["features"][0]["means"] == pytest.approx([66_700, 49_000])
+
+
+def test_a_sparse_model_of_format_2(spark):
+    model = KMeansModel.load(str(STORED / "sparse-2"))
+    assert model.predict(Vectors.sparse(1 << 20, {22: 1, (1 << 20) - 1: 23})) == 2
+
+
+def test_a_wide_table_of_format_2(spark):
+    table = Matrix.read(spark, STORED / "table-2").to_pandas()
+    assert table.to_dict() == {"u": {"ann": 3, "bob": 7}, "v": {"ann": 4, "bob": 8}}
