@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -23,7 +24,8 @@ from mapmath.spark.scoped import broadcast
 R = TypeVar("R")
 _GAIN = 2e-3  # of the inertia: the least for another iteration
 _GAP = 3e-3  # of the inertia: what a flow may lose through its prices
-_NEARNESS = 1e-2, 3e-4  # the rows that prices may misplace: at a first try, and a second
+# Each try at better prices: the rows a cluster that it samples, and the share that it may misplace.
+_TRIES = (1500, 1e-2), (math.inf, 3e-4)
 
 
 @dataclass(frozen=True)
@@ -75,12 +77,13 @@ class BoundedRows:
 
     def solve(self, rule: Rule) -> tuple[Rule, Cells, Flow]:
         """The rule with the moves that keep to the bounds, and better prices if need be."""
-        for near in *_NEARNESS, None:
+        for attempt in *_TRIES, None:
             cells = self.map_reduce(rule, _cells, Cells.merged)
-            flow = cheapest_flow(rule, cells, self.least, self.most)
-            if near is None or flow.gap <= _GAP * rule.unit * cells.rows.sum():
+            flow, count = cheapest_flow(rule, cells, self.least, self.most), cells.rows.sum()
+            if attempt is None or flow.gap <= _GAP * rule.unit * count:
                 break
-            demand = functools.partial(self._demand, rule)
+            rows, near = attempt
+            demand = functools.partial(self._demand, rule, rows * len(rule.centers) / count, count)
             bounds = self.least, self.most
             rule = replace(
                 rule, prices=balanced_prices(demand, rule.prices, rule.temperature, *bounds, near)
@@ -88,9 +91,14 @@ class BoundedRows:
         shares = _rows_up_to(flow) / cells.rows[flow.cells]
         return replace(rule, moves=Moves(cells.ids[flow.cells], shares, flow.targets)), cells, flow
 
-    def _demand(self, rule: Rule, prices: np.ndarray, temperature: float) -> Demand:
-        mapper = functools.partial(_demand, temperature=temperature)
-        return self.map_reduce(replace(rule, prices=prices), mapper, Demand.merged)
+    def _demand(
+        self, rule: Rule, share: float, count: int, prices: np.ndarray, temperature: float
+    ) -> Demand:
+        """That of all `count` rows, estimated from that share of them."""
+        mapper = functools.partial(_demand, temperature=temperature, share=share)
+        cost, sizes, overlap = self.map_reduce(replace(rule, prices=prices), mapper, Demand.merged)
+        scale = count / sizes.sum()
+        return Demand(cost * scale, sizes * scale, overlap * scale)
 
     def iterate(
         self, rule: Rule, steps: int, tol: float | None, progress: Progress
@@ -125,9 +133,9 @@ def _cells(bounded: Bounded, block: Block) -> Cells:
     return Cells.of(bounded.rule, bounded.space.transform(block.values), block.weights)
 
 
-def _demand(bounded: Bounded, block: Block, temperature: float) -> Demand:
-    rule = bounded.rule
-    strips = rule.costs(bounded.space.transform(block.values), block.weights)
+def _demand(bounded: Bounded, block: Block, temperature: float, share: float) -> Demand:
+    rule, drawn = bounded.rule, np.flatnonzero(_lots(bounded.row_ids, block) < share)
+    strips = rule.costs(bounded.space.transform(block.values[drawn]), block.weights[drawn])
     return functools.reduce(
         Demand.merged, (Demand.of(it, rule.prices, temperature) for it in strips)
     )
