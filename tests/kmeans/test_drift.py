@@ -75,3 +75,11 @@ def test_categories(before, after, unseen, drifted):
         return {"sizes": [sum(counts) + unseen], "profile": [column]}
 
     assert drift(counted(before, 0), counted(after, unseen))["drifted"] == ["plan"] * drifted
+
+
+@pytest.mark.parametrize("sentinel", [999, -999_999])
+def test_a_few_wild_values_are_drift(sentinel):
+    rng = np.random.default_rng(0)
+    model = summary(rng, 1500)
+    rise = np.where(np.arange(1500) < 22, sentinel / 40, 1)
+    assert drift(model, summary(rng, 1500, model["profile"], rise, column=0))["drifted"] == ["age"]

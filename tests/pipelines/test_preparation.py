@@ -4,6 +4,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from mapmath import KMeans, KMeansModel
@@ -126,3 +128,21 @@ def test_a_cluster_that_lacks_the_usual_category_says_so():
     shares = np.array([0, 0.5, 0.5]), np.array([0.8, 0.1, 0.1]), np.zeros(3)
     assert sentence(facts | {"metric": "euclidean"}, *shares) == "Less often a for plan (0%)."
     assert sentence(facts | {"metric": "cosine"}, *shares) == "Less often a for plan."
+
+
+def test_categories_meet_in_every_format(mapmath, tmp_path):
+    table = pd.DataFrame({"x": [0.5, 1.5, 2.5, 3.5], "tier": [1, 2.5, 1e-5, np.nan]})
+    table.to_csv(tmp_path / "dot.csv", index=False)
+    table.to_csv(tmp_path / "comma.csv", index=False, sep=";", decimal=",")
+    pq.write_table(pa.table({it: table[it].to_numpy() for it in table}), tmp_path / "nan.parquet")
+    for name in "dot.csv", "comma.csv", "nan.parquet":
+        done = mapmath("kmeans", tmp_path / name, options="-k 1 --categories tier --no-report")
+        assert done.summary["categories"] == {"tier": ["", "0.00001", "1", "2.5"]}
+
+
+def test_predict_speaks_of_gaps_and_empty_lines(kmeans, mapmath, write):
+    model = kmeans(["x,y", *(f"{it},1" for it in range(100))], "-k 1 --missing mean").out
+    later = write("later.csv", ["x,y", *(f"{it}," for it in range(100)), ",", ","])
+    shown = mapmath("predict", model, later).stdout
+    assert "Drift in y: missing in 100.0% of the rows, against 0.0%" in shown
+    assert "Passed over 2 empty lines" in shown

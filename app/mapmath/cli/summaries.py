@@ -10,6 +10,7 @@ from mapmath.cli.terminal import printable
 from mapmath.errors import counted, for_command
 
 _CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
+_GAPS = 0.05  # the least change in the share of missing values that is shown
 
 Summary = dict[str, Any]
 
@@ -83,7 +84,8 @@ def _clusters(summary: Summary) -> list[str]:
 
 def _ending(summary: Summary, output: str, verbose: bool) -> list[str]:
     bad, lines = summary["counters"]["bad_rows"], []
-    passed = {what: summary["counters"].get(f"{what}_lines") for what in ("preamble", "comment")}
+    kinds = "preamble", "comment", "empty"
+    passed = {what: summary["counters"].get(f"{what}_lines") for what in kinds}
     if passed_over := [counted(count, f"{what} line") for what, count in passed.items() if count]:
         lines.append(f"Passed over {' and '.join(passed_over)}")
     if bad:
@@ -126,19 +128,26 @@ def _filled(summary: Summary) -> list[str]:
     return [f"Filled with the {summary['missing']}{error}: {_listed(listed)}"]
 
 
+def _change(feature: Summary) -> str:
+    if "unseen" in feature:
+        return "another mix of values"
+    changes = []
+    if "means" in feature:
+        changes.append("mean {1:.6g}, against {0:.6g} in training".format(*feature["means"]))
+    if feature["shift"] is not None:
+        changes[0] += f" ({feature['shift']:+.2f} standard deviations)"
+    before, now = feature["missing"]
+    if abs(now - before) > _GAPS or not changes:
+        changes.append(f"missing in {now:.1%} of the rows, against {before:.1%}")
+    return "; ".join(changes)
+
+
 def _drift(summary: Summary) -> list[str]:
     drift, lines = summary["drift"], []
     moved = sorted(
         (it for it in drift["features"] if it["drifted"]), key=lambda it: -abs(it["shift"] or 0)
     )
-    for it in moved[:_FEATURES]:
-        means = (
-            ": mean {1:.6g}, against {0:.6g} in training".format(*it["means"])
-            if "means" in it
-            else ""
-        )
-        shift = "" if it["shift"] is None else f" ({it['shift']:+.2f} standard deviations)"
-        lines.append(f"Drift in {printable(it['name'])}{means}{shift}")
+    lines += [f"Drift in {printable(it['name'])}: {_change(it)}" for it in moved[:_FEATURES]]
     lines += (
         [f"Drift in {counted(len(moved) - _FEATURES, 'more feature')}"] if moved[_FEATURES:] else []
     )

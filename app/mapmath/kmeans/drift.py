@@ -61,7 +61,7 @@ def _compared(before: Column, after: Column, chance: float) -> dict[str, Any]:
         drifted = bool(moved.any()) or _differ(counts[0], counts[1], chance)
         return {"name": before["name"], **found, "drifted": drifted}
     if not after["rows"]:
-        return {"name": before["name"], "shift": None, "drifted": True}
+        return {"name": before["name"], "shift": None, "drifted": False}  # its gaps are tested
     change = after["mean"] - before["mean"]
     rounding = (1e-9 if before["std"] else 1e-7) * abs(before["mean"])  # a constant, as float32
     change = change if abs(change) > rounding else 0.0
@@ -74,6 +74,11 @@ def _compared(before: Column, after: Column, chance: float) -> dict[str, Any]:
     if "counts" in before and "counts" in after:
         bins = before["counts"], after["counts"]
         drifted = drifted or _ranks_moved(*bins, chance) or _differ(*bins, chance)
+        if matters and "beyond" in after:
+            # Wild values swell the error above. In one population, each extreme row is as likely
+            # to be a new one as any other row is.
+            new = sum(bins[1]) / (sum(bins[0]) + sum(bins[1]))
+            drifted = drifted or new ** after["beyond"][change > 0] < chance / 2
     return {
         "name": before["name"],
         "shift": shift,

@@ -71,6 +71,10 @@ class Profile:
                 edges = np.array(like[at].get("edges", own) if like else own)
                 binned = np.bincount(edges.searchsorted(values), minlength=len(edges) + 1)
                 columns[at] |= {"edges": edges.tolist(), "counts": binned.tolist()}
+                columns[at]["range"] = [values.min().item(), values.max().item()]
+                if like and "range" in like[at]:
+                    low, high = like[at]["range"]
+                    columns[at]["beyond"] = [int((values < low).sum()), int((values > high).sum())]
         named = zip(self.encoding.categories, counts, strict=True)
         return columns + [
             {"name": name, "unseen": int(it[0]), "counts": it[1:].tolist()} for name, it in named

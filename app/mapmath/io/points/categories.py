@@ -19,12 +19,21 @@ _COUNTED = 20 * limits.CATEGORIES  # values; of more, the message does not give 
 
 
 def respell_categories(rows: Rows, at: int, name: str) -> None:
-    """Make 1 and 1.0, or True and true, one value, as they are for keys. 1.000 may be 1,000."""
+    """Give a value one spelling, whichever program or format it came through."""
     encoded = pc.dictionary_encode(rows.values[at])
     written = in_one_spelling(pc.utf8_trim_whitespace(encoded.dictionary))
-    values = pc.if_else(pc.ends_with(written, ".000"), written, as_keys(written).cast(pa.string()))
+    written = pc.replace_substring_regex(written, "^(nan|NaN)$", "")
     rows.values[at] = written.take(encoded.indices)
-    respell(rows, at, values.take(encoded.indices), f"column {quoted(name)}")
+    respell(rows, at, _as_numbers(written).take(encoded.indices), f"column {quoted(name)}")
+
+
+def _as_numbers(written: pa.Array) -> pa.Array:
+    """1.0 and 1,0 become 1, and 1e-05 0.00001. Three decimals stay, as they may be thousands."""
+    values = pc.replace_substring_regex(written, r"^(-?\d+),(\d+)$", r"\1.\2")
+    scientific = pc.match_substring_regex(values, r"^-?\d(\.\d+)?[eE]-\d+$")
+    plain = pc.if_else(scientific, values, "0").cast(pa.float64()).cast(pa.string())
+    values = as_keys(pc.if_else(scientific, plain, values)).cast(pa.string())
+    return pc.if_else(pc.match_substring_regex(written, r"^-?[1-9]\d*[.,]\d{3}$"), written, values)
 
 
 @dataclass(frozen=True)
