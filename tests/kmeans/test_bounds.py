@@ -1,7 +1,10 @@
 """Size bounds hold exactly, and cost little more than the best assignment would."""
 
+from functools import partial
+
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
@@ -9,6 +12,7 @@ from sklearn.metrics import silhouette_score
 
 from mapmath import KMeans
 from mapmath.data.points import Block, RowIds
+from mapmath.kmeans.bounds import lloyd
 from mapmath.kmeans.bounds.lloyd import BoundedRows
 from mapmath.kmeans.bounds.rule import Rule
 from mapmath.kmeans.space import Space
@@ -101,3 +105,19 @@ def test_the_silhouette_and_predict_s_baseline_are_of_the_right_clusters(kmeans,
     assert done.summary["scores"][0]["silhouette"] == pytest.approx(expected)
     again = mapmath("predict", done.out, path).summary
     assert again["model"]["sizes"] == again["sizes"] != done.summary["sizes"]
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_many_rows_are_priced_on_a_sample_of_which_a_block_may_hold_none(sparse):
+    x, centers = blobs(30_000, 2, 2), blobs(2, 2, 2)
+    values = sp.csr_array(x) if sparse else x
+
+    def rows(count):
+        block = Block(values[:count], np.ones(count), rows=np.arange(count))
+        return BoundedRows(block, Space(), RowIds({(0, 0): 0}), 15_000, 15_000)
+
+    rule = rows(30_000).warmed_up(Rule(centers, np.zeros(2), 1.0), 30_000)
+    assert rows(30_000).finish(rule)[1].sizes.tolist() == [15_000] * 2
+    assert rows(1).map_reduce(rule, partial(lloyd._sums, share=0), None).sizes.sum() == 0
+    demand = partial(lloyd._demand, temperature=1, share=0)
+    assert rows(1).map_reduce(rule, demand, None).sizes.sum() == 0

@@ -146,3 +146,9 @@ def test_predict_speaks_of_gaps_and_empty_lines(kmeans, mapmath, write):
     shown = mapmath("predict", model, later).stdout
     assert "Drift in y: missing in 100.0% of the rows, against 0.0%" in shown
     assert "Passed over 2 empty lines" in shown
+
+
+def test_a_parquet_column_of_nothing_but_nulls_is_filled(kmeans, mapmath, tmp_path):
+    model = kmeans(["x,y", "0,1", "0,3"], "-k 1 --missing mean").out
+    pq.write_table(pa.table({"x": [3.0], "y": [None]}), path := tmp_path / "nulls.parquet")
+    assert mapmath("predict", model, path).summary["inertia"] == pytest.approx(9)

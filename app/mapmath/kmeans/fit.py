@@ -116,6 +116,7 @@ def fit(
             sizes = settings.sizes(points.count, len(state.centers))
             loop = BoundedRows(points, space, points.row_ids, *sizes)
             rule = starting_rule(points, state.centers, space, settings, seeded)
+            rule = loop.warmed_up(rule, points.count) if seeded else rule
             rule, history, converged = loop.iterate(rule, settings.max_iter, settings.tol, progress)
         model, order = as_model(rule.centers)
         with progress.phase("measure", "Measuring the clusters"):

@@ -197,6 +197,8 @@ class FrameTable(Table):
                 decimals = "decimal" in field.dataType.simpleString()
                 return f"cast({column} as array<double>)" if decimals else column
             return _vector_parts(column, is_udt=type_name != "struct")
+        if request.gaps and kind == "empty":
+            return "cast(null as double)"
         if request.kind == "vector" or not (self.columns[index].numeric or type_name == "long"):
             needed = "an array or a vector" if request.kind == "vector" else "a number"
             raise InputError(

@@ -26,6 +26,7 @@ _GAIN = 2e-3  # of the inertia: the least for another iteration
 _GAP = 3e-3  # of the inertia: what a flow may lose through its prices
 # Each try at better prices: the rows a cluster that it samples, and the share that it may misplace.
 _TRIES = (1500, 1e-2), (math.inf, 3e-4)
+_WARM_UP = 0.25  # the largest share of the rows on which one pays
 
 
 @dataclass(frozen=True)
@@ -82,23 +83,32 @@ class BoundedRows:
             flow, count = cheapest_flow(rule, cells, self.least, self.most), cells.rows.sum()
             if attempt is None or flow.gap <= _GAP * rule.unit * count:
                 break
-            rows, near = attempt
-            demand = functools.partial(self._demand, rule, rows * len(rule.centers) / count, count)
-            bounds = self.least, self.most
-            rule = replace(
-                rule, prices=balanced_prices(demand, rule.prices, rule.temperature, *bounds, near)
-            )
+            rule = self._priced(rule, count, *attempt)
         shares = _rows_up_to(flow) / cells.rows[flow.cells]
         return replace(rule, moves=Moves(cells.ids[flow.cells], shares, flow.targets)), cells, flow
 
-    def _demand(
-        self, rule: Rule, share: float, count: int, prices: np.ndarray, temperature: float
-    ) -> Demand:
-        """That of all `count` rows, estimated from that share of them."""
-        mapper = functools.partial(_demand, temperature=temperature, share=share)
-        cost, sizes, overlap = self.map_reduce(replace(rule, prices=prices), mapper, Demand.merged)
-        scale = count / sizes.sum()
-        return Demand(cost * scale, sizes * scale, overlap * scale)
+    def _priced(self, rule: Rule, count: int, rows: float, near: float) -> Rule:
+        """The rule with prices for all `count` rows, from a sample of so many `rows` a cluster."""
+        share = rows * len(rule.centers) / count
+
+        def demand(prices: np.ndarray, temperature: float) -> Demand:
+            mapper = functools.partial(_demand, temperature=temperature, share=share)
+            found = self.map_reduce(replace(rule, prices=prices), mapper, Demand.merged)
+            scale = count / found.sizes.sum()
+            return Demand(found.cost * scale, found.sizes * scale, found.overlap * scale)
+
+        bounds = self.least, self.most
+        prices = balanced_prices(demand, rule.prices, rule.temperature, *bounds, near)
+        return replace(rule, prices=prices)
+
+    def warmed_up(self, rule: Rule, count: int) -> Rule:
+        """One iteration on a sample, by prices alone. Of many rows, it saves one on them all."""
+        rows, near = _TRIES[0]
+        if (share := rows * len(rule.centers) / count) > _WARM_UP:
+            return rule
+        rule = self._priced(rule, count, rows, near)
+        sums = self.map_reduce(rule, functools.partial(_sums, share=share), operator.add)
+        return replace(rule, centers=sums.means(rule.centers, self.space.cosine))
 
     def iterate(
         self, rule: Rule, steps: int, tol: float | None, progress: Progress
@@ -133,17 +143,25 @@ def _cells(bounded: Bounded, block: Block) -> Cells:
     return Cells.of(bounded.rule, bounded.space.transform(block.values), block.weights)
 
 
+def _drawn(bounded: Bounded, block: Block, share: float) -> tuple[Values, np.ndarray, np.ndarray]:
+    """The points, weights and lots of about that share of the rows."""
+    lots = _lots(bounded.row_ids, block)
+    at = np.flatnonzero(lots < share) if share < 1 else slice(None)
+    return bounded.space.transform(block.values[at]), block.weights[at], lots[at]
+
+
 def _demand(bounded: Bounded, block: Block, temperature: float, share: float) -> Demand:
-    rule, drawn = bounded.rule, np.flatnonzero(_lots(bounded.row_ids, block) < share)
-    strips = rule.costs(bounded.space.transform(block.values[drawn]), block.weights[drawn])
+    rule, (points, weights, _) = bounded.rule, _drawn(bounded, block, share)
+    strips = rule.costs(points, weights)
     return functools.reduce(
         Demand.merged, (Demand.of(it, rule.prices, temperature) for it in strips)
     )
 
 
-def _sums(bounded: Bounded, block: Block) -> ClusterSums:
-    sums, centers = ClusterSums.zero(bounded.rule.centers), bounded.rule.centers
-    sums.add(bounded.space.transform(block.values), block.weights, bounded.labels(block), centers)
+def _sums(bounded: Bounded, block: Block, share: float = 1) -> ClusterSums:
+    rule, (points, weights, lots) = bounded.rule, _drawn(bounded, block, share)
+    sums = ClusterSums.zero(rule.centers)
+    sums.add(points, weights, rule.labels(points, weights, lots), rule.centers)
     return sums
 
 
