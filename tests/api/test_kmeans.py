@@ -250,3 +250,25 @@ def test_an_assembled_vector_meets_columns_by_name(plain, kmeans, mapmath, write
 def test_most_vectors_decide_the_size_of_all(spark):
     frame = spark.createDataFrame([([1.0],), ([1.0, 2.0],), ([3.0, 4.0],)], ["features"])
     assert KMeans(k=1, handleInvalid="skip").fit(frame).clusterCenters()[0].tolist() == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        *{
+            "Balanced": True,
+            "CategoryCols": ["plan"],
+            "FeaturesCols": ["x"],
+            "HandleInvalid": "skip",
+            "LogCols": ["x"],
+            "MaxSize": 7,
+            "MinSize": 3,
+            "Missing": "median",
+            "Standardize": True,
+        }.items()
+    ],
+)
+def test_a_setter_reaches_its_param_and_its_getter(spark, name, value):
+    estimator = getattr(KMeans(), f"set{name}")(value)
+    assert estimator.getOrDefault(name[0].lower() + name[1:]) == value
+    assert getattr(estimator, f"get{name}")() == value

@@ -108,6 +108,8 @@ def test_categories_that_only_look_alike_stay_apart(kmeans):
     assert found["categories"] == {"size": ["1", "1.000"]}
     codes = ["x,code", "1,250", "2,250.0", "3,V10"]
     assert "one key or two" in kmeans(codes, "-k 1 --categories code", status=2).stderr
+    choices = ["x,code", "1,1", '2,"1,0"', "3,2"]
+    assert "one key or two" in kmeans(choices, "-k 1 --categories code", status=2).stderr
 
 
 def test_shares_of_categories_are_never_starting_centres(kmeans):

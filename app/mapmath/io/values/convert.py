@@ -181,7 +181,10 @@ def respell(rows: Rows, at: int, keys: pa.Array, name: str) -> None:
     written, rows.values[at] = rows.values[at], keys
     if not (keys.type == written.type == pa.string()) or keys.equals(written):
         return
-    if pc.count_distinct(keys) != pc.count_distinct(written) and finds(keys, r"\pL|,.*,").any():
+    if pc.count_distinct(keys) == pc.count_distinct(written):
+        return
+    respelt = written.filter(pc.not_equal(written, keys))  # beside 1, 1,0 may be a list of two
+    if finds(keys, r"\pL|,.*,").any() or finds(respelt, ",").any():
         first = written.take(pc.index_in(keys, keys))
         rows.reject(
             mask(pc.not_equal(written, first)),
