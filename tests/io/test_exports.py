@@ -73,3 +73,49 @@ def test_binary_keys(matmul, tmp_path):
 def test_codes_that_differ_only_as_numbers_do_not_merge(matmul):
     left = ["user,k,n", "a,250,1", "b,250.0,1", "c,V10,1"]
     assert "could be one key or two" in matmul(left, ["k,tag,w", "V10,t,1"], KEYED, status=2).stderr
+
+
+MEASURED = pd.DataFrame(np.random.default_rng(0).random((12, 4)).round(2), columns=[*"abcd"])
+WORDS = pd.DataFrame(np.eye(12, 5, dtype=int), columns=["hat", "ice", "id", "ink", "jam"])
+SUSPECTS = {
+    "could number the rows": [
+        MEASURED.reset_index(names="sample"),
+        MEASURED[["a"]].reset_index(names="Sr. No.").iloc[:4],
+        MEASURED[["a"]].reset_index(names="X").iloc[::-1],
+    ],
+    "could be dates": [MEASURED.assign(order_date=45_000), MEASURED.assign(Date=20240131)],
+    "is mostly zeros like": [WORDS, WORDS.astype(bool).add_prefix("state_")],
+}
+
+
+@pytest.mark.parametrize(
+    ("message", "frame"), [(message, it) for message, its in SUSPECTS.items() for it in its]
+)
+def test_a_column_that_may_be_no_feature_asks_in_any_format(kmeans, tmp_path, message, frame):
+    asks(frame.to_csv(index=False), message)
+    frame.to_parquet(tmp_path / "t.parquet", index=False)
+    assert message in kmeans(tmp_path / "t.parquet", "-k 1", status=2).stderr
+
+
+def test_an_index_without_a_header_asks_and_a_coordinate_does_not():
+    asks(MEASURED.to_csv(header=False), "'1' could number the rows.* --ignore 1")
+    assert read(MEASURED.to_csv(header=False), ignore=[1]).values == MEASURED.to_numpy().tolist()
+    curve = MEASURED[["a"]].reset_index(names="X").rename(columns={"a": "Y"})
+    assert read(curve.to_csv(index=False)).check().names == ["X", "Y"]
+
+
+def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
+    sales = pd.DataFrame({"store": [*"ppqr"], "a": [1, 2, 30, 70]})
+    sales.pivot_table(index="store", margins=True).to_parquet(path := tmp_path / "t.parquet")
+    assert "row 4 is called All" in kmeans(path, "-k 1", status=2).stderr
+    assert kmeans(path, "-k 1 --columns a").summary["rows"] == 4
+
+
+def test_periods_are_no_keys(matmul, tmp_path):
+    months = pd.period_range("2024-01", periods=2, freq="M")
+    pd.DataFrame({"user": "a", "k": months, "n": 1}).to_parquet(path := tmp_path / "t.parquet")
+    assert "write them as text" in matmul(path, ["k,tag,w", "2024-01,t,1"], KEYED, status=2).stderr
+
+
+def test_a_column_that_starts_empty_says_so():
+    asks(["a,b", "1,", "2,"], "line 4: column 'b' is empty in the first rows", tail="3,4\n")

@@ -10,7 +10,7 @@ from mapmath.io.matrix.operand import OperandOptions
 from mapmath.io.matrix.stored import stored_axes
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
-from mapmath.io.table.features import is_identifier
+from mapmath.io.table.suspects import is_identifier
 from mapmath.io.values import numbers
 
 _KEY_NAME = re.compile(

@@ -19,9 +19,10 @@ from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
 from mapmath.io.table import doubts
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.features import FeatureChoice, Features, choose_features, is_identifier
+from mapmath.io.table.features import FeatureChoice, Features, choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
+from mapmath.io.table.suspects import is_identifier
 from mapmath.io.values.convert import as_keys
 from mapmath.spark.block_files import BlockFiles
 from mapmath.spark.job import Job

@@ -11,8 +11,8 @@ from mapmath.io.table.features import (
     Features,
     choose_features,
     features_at,
-    is_identifier,
 )
+from mapmath.io.table.suspects import is_identifier
 
 
 def match_features(table: Table, model: dict[str, Any]) -> Features:

@@ -12,8 +12,8 @@ import pyarrow as pa
 from pyspark.accumulators import AccumulatorParam
 
 from mapmath.io.points.read import PointSource
-from mapmath.io.table.features import is_identifier
 from mapmath.io.table.rows import Rows
+from mapmath.io.table.suspects import is_identifier
 
 EXAMPLES = 5
 _MIXED_COLUMNS, _MIXED_VALUES = 4, 20

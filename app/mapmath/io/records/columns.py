@@ -13,8 +13,8 @@ from mapmath.io.table.features import (
     Features,
     choose_features,
     features_at,
-    is_identifier,
 )
+from mapmath.io.table.suspects import is_identifier
 
 
 @dataclass(frozen=True)

@@ -164,7 +164,7 @@ class Table(ABC):
         )
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
-        """Some values from the top of each of those columns of text."""
+        """Some values from the top of each of those columns, as text."""
         return [self.columns[at].sample for at in columns]
 
     def assembled_from(self, column: int) -> list[str] | None:

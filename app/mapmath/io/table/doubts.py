@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath.errors import InputError, quoted
+from mapmath.io.table.columns import Column
 from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.table.rows import Finding, Rows
 from mapmath.io.values import numbers
@@ -63,16 +64,17 @@ def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
             rows.note(("word", column, str(word)[:40]))
 
 
-def check_numbers_in_text(report: ReadReport, names: Sequence[str], remedy: str) -> None:
+def check_numbers_in_text(report: ReadReport, columns: Sequence[Column], remedy: str) -> None:
     """`remedy` has {} for a column's name."""
     findings = report.findings
     for column, example in _by_column(report, "numbers in text").items():
         words = findings["words", column].times if ("words", column) in findings else 0
         distinct = sum(topic[:2] == ("word", column) for topic in findings)
         if distinct <= _FEW_WORDS or example.times >= _NAMES_SHARE * (example.times + words):
-            name = names[column] or str(column + 1)
+            name = columns[column].name or str(column + 1)
+            late = "is empty in the first rows, and so " * (columns[column].kind == "empty")
             raise InputError(
-                f"{report.where(example)}: column {quoted(name, 40)} could be text, or hold "
+                f"{report.where(example)}: column {quoted(name, 40)} {late}could be text, or hold "
                 f"numbers such as {quoted(example.text, 40)}. {remedy.replace('{}', name)}"
             )
 
@@ -137,6 +139,15 @@ def check_unnamed_totals(report: ReadReport, remedy: str) -> None:
                 raise InputError(
                     f"{report.where(row)} could be a row, or the total of the others. {remedy}"
                 )
+
+
+def check_margin(names: Sequence[str], report: ReadReport, remedy: str) -> None:
+    """Ask about pandas' last row All, which may hold means. `names` are of the first rows."""
+    if len(names) == report.rows > 2 and names[-1] == "All" and names.count("All") == 1:
+        raise InputError(
+            f"{report.files[-1]}, row {report.rows} is called All. It could be a row, or a pivot "
+            f"table's margin. {remedy}"
+        )
 
 
 def check_totals(report: ReadReport) -> None:

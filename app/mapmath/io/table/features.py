@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -14,15 +13,8 @@ from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.values import numbers
+from mapmath.io.table.suspects import doubt_about, is_identifier
 from mapmath.io.values.vectors import VectorShape
-
-# No name, pandas' and R's names for an index, a name whose last word is "id", or a cluster's id.
-_IDENTIFIER = re.compile(
-    r"^#?$|^Unnamed: \d+(\.\d+)?$|^index$|^level_\d+$|^__index_level_\d+__$|^rownames$|^\.\.\.1$"
-    r"|(^|[\W\d_])(?i:id)\W*$|[a-z]ID$|[A-Za-z]Id$|^cluster$"
-    r"|^(?i:customer|client|user|account|item|product|order|movie|patient|store|session|row)(?i:id)$"
-)
 
 
 @dataclass(frozen=True)
@@ -96,10 +88,14 @@ class Features:
             f"{self.choice.use()} once all its values are numbers."
         )
         of_text = table.text_report(self.presumed_text or [], report)
-        doubts.check_numbers_in_text(of_text, table.names, remedy)
+        doubts.check_numbers_in_text(of_text, table.columns, remedy)
         if self.presumed_text is not None and self.left_out:  # which may be calling it a total
             keep = f"name the features with {self.choice.use()} to keep it"
             doubts.check_unnamed_totals(report, f"Delete it, or {keep}.")
+            labels = [at for at, _ in self.left_out if table.columns[at].kind == "text"][:1]
+            if isinstance(table, FrameTable) and labels:  # in text, the line has shown it
+                (names,) = table.first_values(labels)
+                doubts.check_margin(names, report, f"Delete it, or {keep}.")
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
@@ -117,13 +113,6 @@ class Features:
             "left_out": [{"column": names[i], "reason": why} for i, why in self.left_out],
             **table.to_summary(),
         }
-
-
-def is_identifier(column: Column) -> bool:
-    if column.kind in ("vector", "nested"):
-        return re.search(r"(?i:(^|[\W_])ids)$|[a-z]Ids$", column.name) is not None
-    named_so = _IDENTIFIER.search(column.name)
-    return column.role == "index" or bool(named_so)
 
 
 def why_left_out(column: Column) -> str | None:
@@ -157,7 +146,7 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     if vector := _the_vector(table, chosen, choice):
         return features_at(table, vector, weight, reasons)
     for i in undecided:
-        if doubt := _doubt(table, i):
+        if doubt := doubt_about(table, i):
             name = table.columns[i].name or str(i + 1)
             raise InputError(
                 f"{table}: column {quoted(name, 40)} {doubt}. Pass {choice.leave_out(name)} to "
@@ -186,47 +175,6 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
             f"name them with {choice.use()}."
         )
     return vectors
-
-
-def _doubt(table: Table, i: int) -> str | None:
-    """The two readings of a column, if its name and its first values leave both open."""
-    column, last = table.columns[i], len(table.columns) - 1
-    if column.kind == "nested" and not is_identifier(column):
-        return "holds numbers, but in a structure or in lists of uneven length"
-    if column.role or not column.numeric or not table.named:
-        return None
-    if is_identifier(column):
-        if (i or column.name) and table.has_fractions(i):
-            return "is named like an identifier, and holds fractions like a feature"
-        others = [it.name for it in table.columns if it.numeric]
-        if column.name == "ID" and i and len(others) > 1 and all(map(_is_code, others)):
-            return "could be an identifier, or one more two-letter code"
-    elif column.holds_unix_times and _is_named_or_spelt_as_time(column):
-        return "could be Unix times, or a feature"
-    elif (i, column.name) == (0, "X") and len(column.sample) > 9:
-        if [*column.sample] == [str(row + 1) for row in range(len(column.sample))]:
-            return "could be R's row numbers, or a feature"
-    elif i == 0 and column.whole and not numbers.is_number(column.name):
-        others = [it.name for it in table.columns[1:] if not it.role]
-        if len(others) > 1 and all(map(numbers.is_number, others)):
-            return "could name the rows, as in a pivot table, or be a feature"
-    elif column.name in ("All", "Grand Total") and i > 1:
-        return "could be a pivot table's totals, or a feature"
-    elif i == last and re.fullmatch(r"distance(_\d+)?", column.name):
-        before = table.columns[i - 1]
-        if before.kind == "integer" and re.fullmatch(r"cluster(_\d+)?", before.name):
-            return "could be left from an earlier run, or be a feature"
-    return None
-
-
-def _is_named_or_spelt_as_time(column: Column) -> bool:
-    """pandas writes times into JSON as milliseconds, which for whole seconds end in 000."""
-    in_milliseconds = all(len(it) == 13 and it.endswith("000") for it in column.sample)
-    return in_milliseconds or re.search(r"(?i)time|date|_at$|^ts$", column.name) is not None
-
-
-def _is_code(name: str) -> bool:
-    return re.fullmatch("[A-Z]{2}", name) is not None
 
 
 def features_at(

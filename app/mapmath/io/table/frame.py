@@ -55,6 +55,7 @@ class FrameTable(Table):
             frame if isinstance(frame, Sequence) else [Part(frame)], source
         )
         self.format = format
+        self._first: dict[int, list[str]] = {}
         self._halves = {names.index(name) for name in halves}
         self.fields = [copy.copy(field) for field in self._frame.schema.fields[2:]]
         for field, name in zip(self.fields, names, strict=True):
@@ -121,9 +122,11 @@ class FrameTable(Table):
         return [names[at] for at in sorted(names)] if is_whole else None
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
-        cut = (f"substring(c{column}, 1, 65536)" for column in columns)
-        head = self._frame.selectExpr(*cut).take(_HEAD_ROWS) if columns else []
-        return [[row[at] for row in head] for at in range(len(columns))]
+        if new := [at for at in columns if at not in self._first]:
+            cut = (f"substring(string(c{column}), 1, 65536)" for column in new)
+            head = self._frame.selectExpr(*cut).take(_HEAD_ROWS)
+            self._first |= {column: [row[at] for row in head] for at, column in enumerate(new)}
+        return [self._first[column] for column in columns]
 
     def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
         """A report on the first rows alone, as these columns are declared to be strings."""
@@ -184,6 +187,11 @@ class FrameTable(Table):
         column, type_name = column or f"c{index}", field.dataType.typeName()
         if index in self._halves or (type_name in ("float", "double") and request.kind != "vector"):
             return column
+        if request.kind == "key" and (kind, type_name) == ("other", "long"):
+            raise InputError(
+                f"Column {quoted(field.name)} of {self} holds periods or durations, which Spark "
+                "takes for whole numbers. To use them as keys, write them as text."
+            )
         if request.kind in ("key", "text"):
             if type_name == "binary":  # as text where it is that, as older writers have it
                 is_text = f"regexp_like(hex({column}), '^([0-7].)*$')"
