@@ -1,4 +1,4 @@
-"""The cases of speed.py for masks and factors, each in a warm session; and their script."""
+"""The cases of speed.py for masks, factors and algebra, in warm sessions; and their script."""
 
 from __future__ import annotations
 
@@ -29,7 +29,17 @@ def recipes(work: Path, rounds: int) -> Rows:
         yield Versus(what, run["ours"], peer, run["theirs"])
 
 
-CASES = (recipes,)
+def algebra(work: Path, rounds: int) -> Rows:
+    for name, what in (
+        ("pagerank", "PageRank, 3M edges, ten steps, warm"),
+        ("symmetric", "A + Aᵀ, 3M edges, warm"),
+        ("chain", "A·Aᵀ·B, 3M edges by 20 columns, warm"),
+    ):
+        (run,) = race(work, rounds, both=script(name, file="graph_work.py")).values()
+        yield Versus(what, run["ours"], "Spark SQL", run["theirs"])
+
+
+CASES = recipes, algebra
 
 
 def _skewed_pairs(count: int, rows: int, cols: int, seed: int) -> pd.DataFrame:
@@ -109,6 +119,83 @@ def triangles() -> None:
         pairs = pd.DataFrame(np.sort(_skewed_pairs(3_000_000, 40_000, 40_000, 0), axis=1))
         edges = _cached(spark, pairs[pairs[0] < pairs[1]].drop_duplicates(), "src", "dst")
         _compare((edges.where("src % 20 = 0"),), (edges,), ours, theirs)
+
+
+def _on_edges(spark: Any, ours: Callable[..., float], theirs: Callable[..., float]) -> None:
+    edges = _cached(spark, _skewed_pairs(3_000_000, 40_000, 40_000, 0), "src", "dst")
+    _compare((edges.where("src % 20 = 0"),), (edges,), ours, theirs)
+
+
+def pagerank() -> None:
+    """Both keep the ranks on the driver, which is the faster way for a query too."""
+    from mapmath import Matrix
+
+    def iterated(step: Callable[[np.ndarray], np.ndarray], nodes: int) -> float:
+        rank = np.ones(nodes)
+        for _ in range(10):
+            rank = 0.15 + 0.85 * step(rank)
+        return float(rank.max())
+
+    def ours(edges: Any) -> float:
+        a = Matrix.from_dataframe(edges, "src", "dst")
+        degrees = a.sum(axis=1)
+        follow = a.scale(rows=1 / np.maximum(degrees, 1)).T.cache()
+        return iterated(lambda rank: follow @ rank, len(degrees))
+
+    def theirs(edges: Any) -> float:
+        degrees = edges.groupBy("src").count().toPandas()
+        query = """
+            select /*+ broadcast(s) */ dst, sum(share) as rank from {e} join {s} s using (src)
+            group by dst"""
+
+        def step(rank: np.ndarray) -> np.ndarray:
+            shares = pd.DataFrame(
+                {"src": degrees.src, "share": rank[degrees.src] / degrees["count"]}
+            )
+            sums = spark.sql(query, e=edges, s=spark.createDataFrame(shares)).toPandas()
+            return np.bincount(sums.dst, sums["rank"], len(rank))
+
+        return iterated(step, 40_000)
+
+    with session() as spark:
+        _on_edges(spark, ours, theirs)
+
+
+def symmetric() -> None:
+    from mapmath import Matrix
+
+    def ours(edges: Any) -> float:
+        a = Matrix.from_dataframe(edges, "src", "dst")
+        return (a + a.T).nnz
+
+    def theirs(edges: Any) -> float:
+        both = edges.union(edges.select("dst", "src"))
+        return both.groupBy("src", "dst").count().where("count > 0").count()
+
+    with session() as spark:
+        _on_edges(spark, ours, theirs)
+
+
+def chain() -> None:
+    """The query is given the cheap order, A·(Aᵀ·B), which mapmath has to find."""
+    from mapmath import Matrix
+
+    def ours(edges: Any) -> float:
+        a = Matrix.from_dataframe(edges, "src", "dst")
+        return (a @ a.T @ Matrix.from_dataframe(topics, "src", "topic", "value")).sum()
+
+    def theirs(edges: Any) -> float:
+        query = """
+            with step as (select /*+ broadcast(b) */ dst, topic, sum(value) as value
+                           from {e} join {b} b using (src) group by dst, topic)
+            select sum(value) from (select /*+ broadcast(step) */ src, topic, sum(value) as value
+                                    from {e} join step using (dst) group by src, topic)"""
+        return spark.sql(query, e=edges, b=topics).first()[0]
+
+    with session() as spark:
+        pairs = _skewed_pairs(100_000, 40_000, 20, 1)
+        topics = _cached(spark, pairs.assign(v=1.5), "src", "topic", "value")
+        _on_edges(spark, ours, theirs)
 
 
 def als() -> None:

@@ -71,11 +71,36 @@ def skewed(work: Path, scale: int) -> Path:
     return data.made(work / f"skewed-{scale}.parquet", write)
 
 
+def _searched(work: Path, name: str, values: np.ndarray, **more: np.ndarray) -> Path:
+    lists = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
+    table = pa.table({"embedding": lists, **more})
+    return data.made(
+        work / f"{name}-{len(values)}.parquet", lambda to: pq.write_table(table, to, 10_000)
+    )
+
+
+def kmeans(work: Path, scale: int) -> tuple[str, Path, str]:
+    return "kmeans", data.points(work, 200_000 * scale)[0], "-k 100"
+
+
+def one_large_group(work: Path, scale: int) -> tuple[str, Path, str]:
+    """Nine rows in ten are in one group of --within."""
+    values = data.embedding_values(rows := 20_000 * scale, 64)
+    shops = np.arange(rows) % 1000 * (np.arange(rows) % 10 == 0)
+    return "nearest", _searched(work, "grouped", values, shop=shops), "--within shop"
+
+
+def equal_rows(work: Path, scale: int) -> tuple[str, Path, str]:
+    values = np.ones((100_000 * scale, 16), np.float32)
+    return "dedup", _searched(work, "equal", values), "--threshold 0.9 --no-report"
+
+
 if __name__ == "__main__":
     cases = {case.__name__: case for case in (dense, sparse, skewed)}
+    others = {case.__name__: case for case in (kmeans, one_large_group, equal_rows)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--work", type=Path, default=WORK)
-    parser.add_argument("--only", nargs="+", choices=[*cases, "kmeans"], default=[*cases, "kmeans"])
+    parser.add_argument("--only", nargs="+", choices=cases | others, default=cases | others)
     work, only = vars(parser.parse_args()).values()
     work.mkdir(exist_ok=True)
     out, within = work / "out", True
@@ -83,10 +108,11 @@ if __name__ == "__main__":
     print(f"MiB, with a task memory of {TASK_MEMORY}. An idle worker has {idle:.0f}.\n")
     print("| input | plan | planned | worker | driver |\n| --- | --- | --: | --: | --: |")
     for name, scale in ((name, scale) for name in only for scale in (1, 10)):
-        if name == "kmeans":
-            path = data.points(work, 200_000 * scale)[0]
-            summary, worker, driver = run(out, "kmeans", path, options="-k 100")
-            print(f"| kmeans, {summary['rows']:,} rows | | | {worker - idle:.0f} | {driver:.0f} |")
+        if name in others:
+            command, path, options = others[name](work, scale)
+            summary, worker, driver = run(out, command, path, options=options)
+            what = f"{command}, {name}, {summary['rows']:,} rows"
+            print(f"| {what} | | | {worker - idle:.0f} | {driver:.0f} |", flush=True)
             continue
         path = cases[name](work, scale)
         summary, worker, driver = run(

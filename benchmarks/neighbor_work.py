@@ -53,17 +53,20 @@ def recall(work: Path, rounds: int) -> Rows:
 
 def dedup_text(work: Path, rounds: int) -> Rows:
     path = real.description_texts(work)
-    _, ours, theirs = race(
+    _, ours, warm, theirs = race(
         work,
         rounds,
         bare=script("bare"),
         ours=mapmath("dedup", path, options="--text text --threshold 0.8 --no-report"),
+        warm=peer("dedup_on_warm_spark", path),
         theirs=peer("sklearn_and_rust", path),
     ).values()
     labels = pd.concat(map(pd.read_csv, sorted(ours["out"].glob("labels/part-*"))))
     np.testing.assert_array_equal(labels.score.notna(), _brute_force_duplicates(path, 0.8))
     peers, note = "scikit-learn and sp-matmul-rs", f"process {ours['process']:.1f}"
     yield Versus("dedup, descriptions, net", ours["net"], peers, theirs["both"], note)
+    assert warm["duplicates"] == ours["duplicates"]
+    yield Versus("dedup, descriptions, Python, warm", warm["dedup"], peers, theirs["both"])
 
 
 CASES = exact_join, recall, dedup_text
@@ -119,6 +122,16 @@ def on_warm_spark(left: str, right: str) -> None:
             with timed(name):
                 totals.append(search(a, b).groupBy().sum("neighbor").first()[0])
         np.testing.assert_allclose(*totals, rtol=1e-3)  # Spark's cosines are float32
+
+
+def dedup_on_warm_spark(path: str) -> None:
+    from mapmath import dedup
+
+    with session(PEER_SETTINGS) as spark:
+        table = spark.read.csv(path, header=True, escape='"').cache()
+        dedup(table.sample(0.05), 0.8, text="text").where("score > 0").count()
+        with timed("dedup"):
+            facts["duplicates"] = dedup(table, 0.8, text="text").where("score > 0").count()
 
 
 def faiss_ivf(path: str) -> None:

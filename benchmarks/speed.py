@@ -14,6 +14,7 @@ import numpy as np
 
 import bounded_work
 import data
+import export_work
 import graph_work
 import neighbor_work
 import oracles
@@ -145,7 +146,7 @@ def examples(work: Path, rounds: int) -> Rows:
 
 
 CASES = lloyd, defaults, dense_text, dense_cached, sparse, examples, *real_work.CASES
-CASES += *neighbor_work.CASES, *graph_work.CASES, bounded_work.balanced
+CASES += *neighbor_work.CASES, *graph_work.CASES, *export_work.CASES, bounded_work.balanced
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in CASES}

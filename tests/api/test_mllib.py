@@ -39,6 +39,15 @@ def test_params_and_param_maps(library, frame):
     assert (model.summary.clusterSizes, model.summary.trainingCost) == ([2, 2], pytest.approx(1))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("InitSteps", 5), ("Solver", "block"), ("MaxBlockSizeInMB", 2.0), ("Tol", 0.5), ("K", 3)],
+)
+def test_setters_and_getters(spark, library, name, value):
+    kmeans = getattr(library.KMeans(), f"set{name}")(value)
+    assert getattr(kmeans, f"get{name}")() == value
+
+
 def test_transform_keeps_the_frame_and_spares_filtered_rows(spark, library, frame):
     model = library.KMeans(maxIter=3).fit(frame)
     labelled = model.transform(frame.alias("t"))

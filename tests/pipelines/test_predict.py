@@ -1,6 +1,10 @@
 """predict finds the model's own features, or says why not."""
 
+import numpy as np
+import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 
 @pytest.mark.parametrize(
@@ -21,3 +25,19 @@ def test_no_other_column_or_reading_is_guessed(kmeans, mapmath, write, training,
 def test_libsvm_that_counts_from_0(kmeans, mapmath, write):
     model, new = kmeans(["0,5,3"], "-k 1").out, write("new", ["7 1:5 2:3"])
     assert mapmath("predict", model, new, options="--index-base 0").summary["inertia"] == 0
+
+
+@settings(max_examples=4)
+@given(
+    seed=st.integers(0, 99),
+    missing=st.sampled_from(["mean", "median"]),
+    more=st.sets(st.sampled_from(["--standardize", "--log x", "--categories plan"]), min_size=1),
+)
+def test_predict_repeats_the_labels_of_the_fit(kmeans, mapmath, write, seed, missing, more):
+    rng = np.random.default_rng(seed)
+    table = pd.DataFrame(rng.normal(0, 30, (60, 2)).round(), columns=["x", "y"])
+    table = table.mask(rng.random((60, 2)) < 0.1).assign(plan=rng.choice([*"abc"], 60))
+    path = write("members.csv", table.to_csv(index=False))
+    fitted = kmeans(path, f"-k 4 --missing {missing} {' '.join(sorted(more))}")
+    predicted = mapmath("predict", fitted.out, path, options="--no-report")
+    assert predicted.lines("labels") == fitted.lines("labels")
