@@ -77,7 +77,7 @@ def test_an_overwrite_copies_each_part_once_and_a_failed_one_loses_nothing(store
     assert set(files) == set(json.loads(files["_summary.json"])["files"])
     assert not set(files) & set(parts)
 
-    cube = job("matmul", f"s3a://{BUCKET}/product {matrix} OUTPUT", "cube")
+    cube = job("matmul", f"s3a://{BUCKET}/product {matrix} OUTPUT --to cells", "cube")
     assert cube.cells == as_cells(a @ a @ a)
 
 

@@ -23,20 +23,6 @@ def test_a_header_of_numbers_that_comes_again_is_no_row():
     assert len(read(["0,1", "1,1", "0,1"], header=True).check().values) == 2
 
 
-@pytest.mark.parametrize("name", ["", "Gesamtergebnis"])
-def test_a_total_under_any_name_is_a_question(name):
-    lines = ["store,a,b", *ROWS, f"{name},7.5,10.5"]
-    asks(lines, "line 5 could be a row, or the total")
-    assert len(read(lines, columns=["a", "b"]).check().values) == 4
-
-
-def test_totals_in_parquet_and_in_a_column(kmeans, tmp_path):
-    path = tmp_path / "t.parquet"
-    pd.DataFrame({"store": [*"pqr", "Total"], "a": [10, 30, 70, 110]}).to_parquet(path)
-    assert "row 4 could be a row, or the total" in kmeans(path, "-k 1", status=2).stderr
-    asks(["store,a,b,All", "p,1,2,3"], "'All' could be a pivot table's totals")
-
-
 def test_one_quoted_column_with_decimal_commas():
     assert read(['"x"', "1,5", "3,25"], decimal=",").check().values == [[1.5], [3.25]]
 
@@ -104,13 +90,6 @@ def test_an_index_without_a_header_asks_and_a_coordinate_does_not():
     assert read(curve.to_csv(index=False)).check().names == ["X", "Y"]
 
 
-def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
-    sales = pd.DataFrame({"store": [*"ppqr"], "a": [1, 2, 30, 70]})
-    sales.pivot_table(index="store", margins=True).to_parquet(path := tmp_path / "t.parquet")
-    assert "row 4 is called All" in kmeans(path, "-k 1", status=2).stderr
-    assert kmeans(path, "-k 1 --columns a").summary["rows"] == 4
-
-
 def test_periods_are_no_keys(matmul, tmp_path):
     months = pd.period_range("2024-01", periods=2, freq="M")
     pd.DataFrame({"user": "a", "k": months, "n": 1}).to_parquet(path := tmp_path / "t.parquet")
@@ -119,3 +98,75 @@ def test_periods_are_no_keys(matmul, tmp_path):
 
 def test_a_column_that_starts_empty_says_so():
     asks(["a,b", "1,", "2,"], "line 4: column 'b' is empty in the first rows", tail="3,4\n")
+
+
+RATINGS = pd.DataFrame({"user": [1, 1, 2], "item": [10, 20, 10], "rating": [5, 3, 4]})
+EDGES = pd.DataFrame({"source": [0, 1, 2], "target": [1, 2, 0]})
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda path: RATINGS.to_parquet(path, partition_cols=["user"]),
+        lambda path: RATINGS.set_index(["user", "item"]).to_parquet(path),
+        lambda path: RATINGS[["item", "rating", "user"]].to_csv(path, index=False),
+        lambda path: EDGES.to_csv(path, index_label="id"),
+        lambda path: EDGES.assign(timestamp=1_700_000_000).to_csv(path, index=False),
+    ],
+)
+def test_cells_go_by_position_only_where_nothing_speaks_against_it(matmul, tmp_path, save):
+    save(path := tmp_path / "t")
+    done = matmul(path, path, "--format cells", status=2)
+    assert "in that order. Name those with --left-columns" in done.stderr
+
+
+def test_an_id_that_begins_with_the_mark_of_a_comment(matmul):
+    orders = ["user,k,n", "#1001,1,5", "1002,1,4", "1003,1,1"]
+    done = matmul(orders, ["k,tag,w", "1,t,1"], KEYED, status=2)
+    assert "line 2: '#1001,1,5' could be a comment, or a row" in done.stderr
+    asks(["id,x", "1,5", "2,6", "#3,7", "#4,8", "#5,9"], "line 4: .* could be a comment")
+    assert read(["id,x", "1,5", "2,6", "#3,7"]).check().values == [[5], [6]]
+
+
+def test_a_shuffled_column_of_ids_against_an_array(matmul, tmp_path):
+    np.save(weights := tmp_path / "w.npy", [[1, 10, 100]])
+    table = ["id,w", "2,3", "0,1", "1,2"]
+    asked = matmul(weights, table, "--right-format rows", status=2)
+    assert "could be positions in the other operand" in asked.stderr
+    assert matmul(weights, table, "--right-format rows --align positions --to rows").lines() == [
+        "213"
+    ]
+    table = ["id,w", "0,1", "1,2", "2,3"]
+    assert matmul(weights, table, "--right-format rows --to rows").lines() == ["321"]
+
+
+def test_names_meet_whatever_stands_between_their_words(matmul):
+    left, right = ["leaf size,leaf age", "1,10"], ["name,w", "leaf_age,2", "leaf.size,3"]
+    assert matmul(left, right, "--format rows").lines() == ["23"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    ["12 minutes", "800 sq ft", "4.2 KiB/s", "4.2元", "4.2 ± 0.3", "Decimal('4.20')", "[1]"],
+)
+def test_more_ways_to_hold_a_number(value):
+    asks(["x,y", f"1,{value}", f"2,{value}"], "'y'")
+
+
+def test_a_count_of_ids_is_a_feature():
+    names = ["count(order_id)", "Count of order_id"]
+    assert read([",".join(["user_id", *names]), "7,1,2"]).names == names
+
+
+def test_first_lines_that_are_no_rows(kmeans):
+    asks([",7,3,5", "ann,1,2,3", "bob,4,5,6"], "line 1: .* a header of numbers")
+    asks(["4 4 3", "1 2 2", "2 3 3", "4 2 6"], "count the 3 rows below")
+    asks(["Income, EUR", "1200,5", "3400,05"], "one with a decimal comma")
+    document = RATINGS.to_json(orient="split")
+    assert "one JSON document" in kmeans([document], "-k 1", status=2).stderr
+
+
+def test_a_backup_beside_its_file(kmeans, write):
+    folder = write("in/a.csv", [1, 2]).parent
+    write("in/a.csv~", [1, 2])
+    assert "a copy of the file beside it" in kmeans(folder, "-k 1", status=2).stderr

@@ -41,3 +41,8 @@ def test_predict_repeats_the_labels_of_the_fit(kmeans, mapmath, write, seed, mis
     fitted = kmeans(path, f"-k 4 --missing {missing} {' '.join(sorted(more))}")
     predicted = mapmath("predict", fitted.out, path, options="--no-report")
     assert predicted.lines("labels") == fitted.lines("labels")
+
+
+def test_nameless_columns_against_features_that_were_reordered(kmeans, mapmath, write):
+    model = kmeans(["id,a,b", "1,2,300"], "-k 1 --columns b,a").out
+    assert "another order" in mapmath("predict", model, write("new", ["2,300"]), status=2).stderr

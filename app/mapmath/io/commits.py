@@ -61,3 +61,15 @@ def removed_files(folder: Path) -> set[str]:
                 "has not finished. Wait for it, or delete its files."
             )
     return removed
+
+
+def refuse_copies(entries: list[Entry]) -> None:
+    """Ask about a file beside its compressed copy or its backup, which would count twice."""
+    names = {entry.path.uri for entry in entries}
+    for entry in entries:
+        original = re.sub(r"(\.gz|\.bz2|\.bak|\.orig|~)$", "", entry.path.uri)
+        if original != entry.path.uri and original in names:
+            raise InputError(
+                f"{entry.path} could be more rows, or a copy of the file beside it. Name the files "
+                "to read with a glob, or rename it."
+            )

@@ -160,6 +160,7 @@ def find_input(
         _check_result(root, summary, entries, "")
     if not (entries := [entry for entry in entries if entry.size]) and not summary:
         raise InputError(f"{root} is empty.")
+    commits.refuse_copies(entries)
     base = _existing(root)
     files = [
         InputFile(e.path, e.size, e.modified, _partition(e.path, base), _readable(e.path, scratch))

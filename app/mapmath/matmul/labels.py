@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
-from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
+from mapmath.matmul.name_join import Joined, Overlap, are_shuffled, join, named_rows, renumbered
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -122,6 +122,9 @@ def meet_by_name(
             f"{option('--align')}, or ignore that column in place of naming it as the key."
         )
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
+    if how is None:
+        _check_ids(left.cols, right.rows)
+        _check_ids(right.rows, left.cols)
     for pair in pairs:
         if pair.rank <= Rank.COUNTER:
             _require_names(pair)
@@ -168,6 +171,18 @@ def _choose(matches: list[_Match], how: str | None) -> _Match | None:
     if doubtful:
         raise _question(doubtful[0])
     return None
+
+
+def _check_ids(own: Axis, other: Axis) -> None:
+    """Ask if ids are the positions of a nameless axis, but come in another order."""
+    if other.labels or not own.kind == other.kind == "position":
+        return
+    for ids in own.labels:
+        if ids.rank == Rank.ID and ids.column and ids.load and are_shuffled(ids.load(), own.size):
+            raise InputError(
+                f"The ids in {ids.title} could be positions in the other operand, and are not in "
+                f"order. Sort the table by them, or pass {_BY_POSITION}."
+            )
 
 
 def _require_names(pair: _Pair) -> None:

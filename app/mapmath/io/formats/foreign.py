@@ -36,6 +36,11 @@ def _refusal(preview: Preview) -> str | None:
             f"{head.file} is one JSON document, and mapmath reads JSON lines: a record on each "
             "line. `jq -c '.[]'` makes those of an array."
         )
+    if re.match(r'\{"(columns":\[.*?\],"(index|data)|schema":\{"fields)":\[', first):
+        return (
+            f"{head.file} is one JSON document, as pandas writes them. Save it with "
+            "orient='records', lines=True."
+        )
     return None
 
 

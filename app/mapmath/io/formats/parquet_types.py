@@ -53,8 +53,9 @@ def read_schema(file: InputFile) -> pa.Schema:
         )
         metadata = pq.read_metadata(pa.BufferReader(b"PAR1" + footer))
     except (pa.ArrowException, OSError):
+        why = ", or has a type like Int128 that Spark lacks" if ending.endswith(b"PAR1") else ""
         raise InputError(
-            f"Spark cannot read {file.path} as one Parquet table: it is cut short or damaged."
+            f"Spark cannot read {file.path} as one Parquet table: it is cut short or damaged{why}."
         ) from None
     for i in range(metadata.num_columns if metadata.num_row_groups else 0):
         column = metadata.row_group(0).column(i)

@@ -18,6 +18,7 @@ from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.layouts import CellLayout
 from mapmath.io.matrix.numbering import DeclaredShape, number_axes, with_ids
 from mapmath.io.matrix.operand import Operand, OperandOptions, Pieces, merge_duplicates, scan_pieces
+from mapmath.io.table import totals
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.frame import FrameTable
@@ -56,6 +57,8 @@ class _Cells:
                 self._to_index(rows, axis)
             if rows.values[axis].type == pa.int64():
                 self.declared.check(rows, axis, rows.values[axis].to_numpy())
+        if self.layout.keyed and self.layout.value is not None and not self.layout.vector:
+            totals.note_totals(rows, rows.values[2])
         if self.suspect:
             self._reject_suspect(rows, self.suspect)
         for axis in range(len(self.layout.keys)) if len(rows) else ():

@@ -51,9 +51,15 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
     if tag is None and (named := _by_names(table, options)):
         return named
     own = [i for i in own if i != tag and table.columns[i].role != "index"]
+    set_apart = any(it.role and not it.name.startswith("__index") for it in table.columns)
     if len(own) > 2 and table.named and not table.columns[own[0]].name and format == "cells":
         own = own[1:]  # pandas' index
     columns = [table.columns[i] for i in own]
+    if format == "cells" and not summary and not _are_in_order(columns, table.named, set_apart):
+        raise InputError(
+            f"The columns of {table} ({listing(table.names)}) are not plainly a row, a column and "
+            f"a value, in that order. Name those with {options.columns_remedy}."
+        )
     if len(own) in (2, 3) and (tag is not None or format == "cells"):
         keyed = "text" in (columns[0].kind, columns[1].kind)
         return CellLayout(own[0], own[1], own[2] if own[2:] else None, tag, keyed)
@@ -64,7 +70,7 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
         )
     if _could_be_cells(columns, table.named):
         remedy = f"Pass {options.format_remedy}, or name the cells' columns with"
-        if len(own) > 3:
+        if len(own) > 3 or not _are_in_order(columns, table.named, set_apart):
             remedy = (
                 f"Pass {options.option('format rows')} for rows, or name the cells' columns with"
             )
@@ -73,6 +79,25 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
             f"{remedy} {options.columns_remedy}."
         )
     return None
+
+
+def _are_in_order(columns: list[Column], named: bool, set_apart: bool) -> bool:
+    """Whether nothing speaks against keys and then a value. A key may have been `set_apart`, as
+    a partition or an index."""
+    if set_apart and len(columns) < 3:
+        return False
+    if not named or len(columns) > 3:
+        return True
+    names = [column.name for column in columns]
+    if any(map(_VALUE_NAME.fullmatch, names[:2])):
+        return False
+    for value in columns[2:]:
+        is_key = is_identifier(value) or (
+            _KEY_NAME.fullmatch(value.name) and value.name.lower() != "v"
+        )
+        if is_key or _TIME_NAME.fullmatch(value.name) or names[0] == "Unnamed: 0":
+            return False
+    return True
 
 
 def _could_be_cells(columns: list[Column], named: bool) -> bool:

@@ -16,7 +16,7 @@ from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
-from mapmath.io.table import doubts
+from mapmath.io.table import doubts, totals
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.features import FeatureChoice, Features, choose_features
@@ -41,7 +41,7 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     requests = features.requests("float" if options.floats else "number")
     # To skip a bad row would renumber all that follow, so none may be skipped.
     pieces = scan_pieces(
-        job, table, requests, lambda rows: rows.values[0], None, doubts.note_totals
+        job, table, requests, lambda rows: rows.values[0], None, totals.note_totals
     )
     report = pieces.report
     features.check(table, report)

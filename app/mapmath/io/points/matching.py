@@ -37,6 +37,7 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
     elif _has_same_layout(table, model):
         features = at_positions(at["features"], at["weight"])
     else:
+        _check_order(table, model)
         features = choose_features(table, FeatureChoice(gaps=gaps and not _has_vectors(table)))
     if (
         features.dimensions != (len(names) if numbers < len(names) else model["dimensions"])
@@ -48,6 +49,17 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
             f"{features.dimensions} ({used})."
         )
     return features
+
+
+def _check_order(table: Table, model: dict[str, Any]) -> None:
+    """Nameless columns could follow either the training file or the order of --columns."""
+    positions = model["positions"]["features"]
+    if "input" in model and not model.get("categories") and positions != sorted(positions):
+        raise InputError(
+            f"The model's features ({listing(model['features'])}) are in another order than in its "
+            f"training data, and {table} could have either. Give it the training data's columns, "
+            "or train with --columns in the order of the file."
+        )
 
 
 def _has_vectors(table: Table) -> bool:

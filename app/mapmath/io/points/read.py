@@ -15,7 +15,7 @@ from mapmath.data.encoding import category_codes
 from mapmath.data.points import Block, Points, RowIds
 from mapmath.errors import InputError
 from mapmath.io.points.categories import Distinct, respell_categories
-from mapmath.io.table import doubts
+from mapmath.io.table import totals
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import CHUNK_BYTES
 from mapmath.io.table.columns import ColumnRequest
@@ -138,7 +138,7 @@ def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
     table = source.table
 
     def reader() -> Reader:
-        return source.reader().then(doubts.note_totals)
+        return source.reader().then(totals.note_totals)
 
     def cache(handles: RDD[Handle], files: BlockFiles) -> BlockCache[Block]:
         if tasks := _more_tasks(job, table, handles.getNumPartitions()):

@@ -5,7 +5,6 @@ Each `note_` function runs on a chunk in a task. Its `check_` runs on the driver
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -28,8 +27,10 @@ _HOLDS_NUMBERS = "|".join(
     [
         numbers.VECTOR,
         rf'(?:[<>≤≥~≈]=? ?|ca\.? ?|about |="|\')?{_N}[+*"]?',  # <5, 10+, ="007"
-        rf"{_N} ?(?:[a-zµ°/²³]{{1,6}}|[A-Za-z°]{{1,3}})\.?",  # 3.5 kg
-        rf"\[?[A-Za-z][\w.]*\(\[*{_N}[^\n]*[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
+        rf"{_N} ?(?:[a-zµ°/²³]{{1,6}}|[A-Za-z°]{{1,3}}(?:/[a-z]+)?|\p{{Han}}{{1,2}})\.?",  # 3.5 kg
+        rf"{_N} [a-z]{{1,12}}(?: [a-z]{{1,6}})?\.?",  # 12 minutes, 800 sq ft
+        rf"{_N} ?(?:(?:±|\+/?-) ?{_N}|\[\w+\])",  # with an error, or a footnote
+        rf"\[?[A-Za-z][\w.]*\([\[']*{_N}[^\n]*[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
         rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N} \pL{{1,3}}\.?",  # other currencies
         rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
         r"-?[0-9]*\.[0-9]+(?:[,; ]+-?[0-9.eE\-]+)+|-?[0-9]+(?:[,; ]+-?[0-9.]+){4,}",  # bare lists
@@ -37,8 +38,6 @@ _HOLDS_NUMBERS = "|".join(
         r"\([0-9]+, ?\[.*\]\)|\[\[.*[0-9]\]\]",  # Spark's sparse vectors, and lists of lists
     ]
 )
-_TOTAL = re.compile(r"""(?i)[\s",;|]*((grand )?(totals?|sum|summe|gesamt)\b|(?-i:All)"?[\t,;|])""")
-_SUMMED_COLUMNS = 64
 
 
 def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
@@ -111,58 +110,6 @@ def check_units(report: ReadReport, names: Sequence[str]) -> None:
                 f"{quoted(second.text, 40)} here and {quoted(first.text, 40)} above, which are in "
                 "different units. Write the column in one unit."
             )
-
-
-def note_totals(rows: Rows) -> None:
-    """Note the columns' sums, and a first or last row that calls itself a total or is as large."""
-    if not len(rows) or not isinstance(rows.values[0], np.ndarray):
-        return
-    values = rows.values[0][:, :_SUMMED_COLUMNS]
-    with np.errstate(over="ignore"):
-        rows.note(("sums",), times=(sums := np.ones(len(rows)) @ values))
-        for row in {0, len(rows) - 1}:
-            line, own = rows.text(int(rows.at[row])) or "", values[row].astype(float)
-            if _TOTAL.match(line):
-                rows.note(("total", rows.split, rows.lines_before, row), row, line, own)
-            elif (np.abs(own) >= 0.999 * np.abs(sums - own)).all():
-                rows.note(("large", rows.split, rows.lines_before, row), row, line, own)
-
-
-def check_unnamed_totals(report: ReadReport, remedy: str) -> None:
-    """Ask about a first or last row that is the sum of the others, whatever it calls itself."""
-    for file, splits in report.by_file.items():
-        findings, others = report.findings_in(file), sum(it.rows for it in splits) - 1
-        for row in (it for topic, it in findings.items() if topic[0] == "large" and others > 2):
-            adds_up = np.allclose(findings["sums",].times, 2 * row.times, rtol=1e-6, atol=0)
-            digits = "".join(f"{it:g}" for it in np.unique(np.abs(row.times)) if it)
-            if adds_up and len(digits) > 2:  # fewer agree by chance
-                raise InputError(
-                    f"{report.where(row)} could be a row, or the total of the others. {remedy}"
-                )
-
-
-def check_margin(names: Sequence[str], report: ReadReport, remedy: str) -> None:
-    """Ask about pandas' last row All, which may hold means. `names` are of the first rows."""
-    if len(names) == report.rows > 2 and names[-1] == "All" and names.count("All") == 1:
-        raise InputError(
-            f"{report.files[-1]}, row {report.rows} is called All. It could be a row, or a pivot "
-            f"table's margin. {remedy}"
-        )
-
-
-def check_totals(report: ReadReport) -> None:
-    """Refuse a file whose first or last row holds the sum, or the mean, of some column."""
-    for file, splits in report.by_file.items():
-        findings, others = report.findings_in(file), sum(it.rows for it in splits) - 1
-        for total in (it for topic, it in findings.items() if topic[0] == "total" and others > 1):
-            rest = findings["sums",].times - total.times
-            # With subtotals above, the rest adds up to twice the total.
-            candidates = np.array([rest, rest / 2, rest / others])
-            near = np.abs(candidates - total.times) < 1e-3 * np.abs(total.times)
-            is_margin = total.text.lstrip('"').startswith("All")  # pandas', which may be a mean
-            if near[: 3 if is_margin else 2].any():
-                reason = "it holds the totals of the other rows. Delete the line, and any subtotals"
-                raise report.error(BadRow(total.split, total.line, reason, total.text))
 
 
 def check_gaps(report: ReadReport) -> None:

@@ -8,12 +8,13 @@ from typing import Any, Literal
 
 from mapmath import limits
 from mapmath.errors import InputError, LimitError, listing, option, quoted
-from mapmath.io.table import doubts
+from mapmath.io.table import doubts, totals
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.frame import HEAD_ROWS, FrameTable
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.suspects import doubt_about, is_identifier
+from mapmath.io.values import numbers
 from mapmath.io.values.vectors import VectorShape
 
 
@@ -90,17 +91,23 @@ class Features:
         of_text = table.text_report(self.presumed_text or [], report)
         doubts.check_numbers_in_text(of_text, table.columns, remedy)
         if self.presumed_text is not None and self.left_out:  # which may be calling it a total
-            keep = f"name the features with {self.choice.use()} to keep it"
-            doubts.check_unnamed_totals(report, f"Delete it, or {keep}.")
-            labels = [at for at, _ in self.left_out if table.columns[at].kind == "text"][:1]
-            if isinstance(table, FrameTable) and labels:  # in text, the line has shown it
-                (names,) = table.first_values(labels)
-                doubts.check_margin(names, report, f"Delete it, or {keep}.")
+            self._check_totals(table, report)
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
                 f"the first rows. Name the features with {self.choice.use()}."
             )
+
+    def _check_totals(self, table: Table, report: ReadReport) -> None:
+        remedy = f"Delete it, or name the features with {self.choice.use()} to keep it."
+        totals.check_doubtful_totals(report, remedy)
+        labels = [at for at, _ in self.left_out if table.columns[at].kind == "text"]
+        is_small_frame = isinstance(table, FrameTable) and report.rows <= HEAD_ROWS
+        if not (is_small_frame and labels and self.columns):
+            return
+        if whole := totals.typed_report(table, labels, self.columns):
+            totals.check_totals(whole)
+            totals.check_doubtful_totals(whole, remedy)
 
     def to_summary(self, table: Table) -> dict[str, Any]:
         names = table.names
@@ -168,10 +175,11 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
     names = listing([table.columns[i].name for i in vectors])
     if len(vectors) > 1:
         raise InputError(f"{table} has the vector columns {names}. Choose one with {choice.use()}.")
-    tuples = vectors and "".join(table.columns[vectors[0]].sample[:1]).startswith("(")
-    if tuples and len(chosen) > 1:
+    first = "".join(table.columns[vectors[0]].sample[:1]) if vectors else ""
+    if len(chosen) > 1 and (first.startswith("(") or numbers.vector_length(first) == 1):
         raise InputError(
-            f"{table} has number columns, and tuples in {names}. Either could be the features: "
+            f"{table} has number columns, and values like {quoted(first, 40)} in {names}. Either "
+            "could be the features: "
             f"name them with {choice.use()}."
         )
     return vectors

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
     from pyspark.sql.types import DataType
 
-_HEAD_ROWS = 1000
+HEAD_ROWS = 1000
 _FIXED = {"long", "integer", "double", "float"}
 _WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
 
@@ -86,7 +86,7 @@ class FrameTable(Table):
     def has_fractions(self, column: int) -> bool:
         if self.columns[column].kind != "float" or column in self._halves:
             return False
-        head = self._frame.select(f"c{column}").take(_HEAD_ROWS)
+        head = self._frame.select(f"c{column}").take(HEAD_ROWS)
         return any(value % 1 > 0 for (value,) in head if value is not None)
 
     def has_text_form(self, column: int) -> bool:
@@ -108,7 +108,7 @@ class FrameTable(Table):
         present = selected.selectExpr("s.s0 as v").where("v is not null")
         listed = "size(v)" if self.is_array(column) else "size(v.values)"
         size = listed if self.is_array(column) else f"if(v.type = 0, v.size, {listed})"
-        if not (head := present.selectExpr(size, listed).take(_HEAD_ROWS)):
+        if not (head := present.selectExpr(size, listed).take(HEAD_ROWS)):
             raise InputError(f"{self} has no value in column {quoted(self.columns[column].name)}.")
         usual = Counter(row[0] for row in head).most_common(1)[0][0]
         return VectorShape(usual, sum(row[1] for row in head) // len(head))
@@ -124,7 +124,7 @@ class FrameTable(Table):
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         if new := [at for at in columns if at not in self._first]:
             cut = (f"substring(string(c{column}), 1, 65536)" for column in new)
-            head = self._frame.selectExpr(*cut).take(_HEAD_ROWS)
+            head = self._frame.selectExpr(*cut).take(HEAD_ROWS)
             self._first |= {column: [row[at] for row in head] for at, column in enumerate(new)}
         return [self._first[column] for column in columns]
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from mapmath.data.points import Split
 from mapmath.io.options import BadRowLimit
-from mapmath.io.table import doubts
+from mapmath.io.table import doubts, totals
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.report import ReadReport, SplitCounts, by_split
 from mapmath.io.table.rows import Rows
@@ -112,4 +112,4 @@ def check_report(
             remedy += f", or pass --max-bad-rows {report.bad} to go on without"
         raise table.question_about(first, report) or report.error(first, remedy + ".")
     doubts.check_units(report, table.names)
-    doubts.check_totals(report)
+    totals.check_totals(report)

@@ -15,6 +15,7 @@ _IDENTIFIER = re.compile(
     r"|(^|[\W\d_])(?i:id)\W*$|[a-z]ID$|[A-Za-z]Id$|^cluster$"
     r"|^(?i:customer|client|user|account|item|product|order|movie|patient|store|session|row)(?i:id)$"
 )
+_COUNT = re.compile(r"(?i)\w*count\w*\(|(distinct[ _]?)?count[ _].+[ _]id|(distinct )?count of ")
 _COUNTER = re.compile(
     r"X|(?i:(.*[\W_]|s|sl|sr|row|line)?(no|nr|num|number|index|idx|row|obs|serial|rn)\W*)"
 )
@@ -26,7 +27,8 @@ _DAY = re.compile(r"[2-5][0-9]{4}(\.[0-9]*)?|(19|20)[0-9]{2}[01][0-9][0-3][0-9](
 def is_identifier(column: Column) -> bool:
     if column.kind in ("vector", "nested"):
         return re.search(r"(?i:(^|[\W_])ids)$|[a-z]Ids$", column.name) is not None
-    return column.role == "index" or _IDENTIFIER.search(column.name) is not None
+    is_named_so = _IDENTIFIER.search(column.name) and not _COUNT.match(column.name)
+    return column.role == "index" or bool(is_named_so)
 
 
 def doubt_about(table: Table, at: int) -> str | None:

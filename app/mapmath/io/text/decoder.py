@@ -84,6 +84,7 @@ class DelimitedDecoder:
     def _comments(self, rows: Rows, marked: np.ndarray) -> np.ndarray:
         dialect, comments = self.dialect, marked.copy()
         comments[marked] = dialect.are_comments(rows.good_lines().filter(marked))
+        self._note_marked_keys(rows, comments)
         if not is_top(rows):
             return comments
         above = np.cumsum(~marked) == 0
@@ -99,6 +100,16 @@ class DelimitedDecoder:
                 self._differs(rows, is_last, dialect.syntax.sep.join(dialect.comment_names))
             return comments[~is_last] if len(rows) < len(comments) else comments
         return comments
+
+    def _note_marked_keys(self, rows: Rows, comments: np.ndarray) -> None:
+        """`#1001,10,5` is a row as it stands, unless the first column is needed as a number."""
+        uses = {it.kind for it in self.convert.requests if 0 in it.columns}
+        if 0 not in self.dialect.numeric or uses - {"key", "text"} or not comments.any():
+            return
+        at = np.flatnonzero(comments & ~unusual(rows, SPACED))
+        bare = pc.replace_substring_regex(rows.good_lines().take(at), MARKED + "+", "")
+        if len(at) and len(at := at[self.dialect.are_rows(bare)]):
+            rows.note(("marked keys", bool(uses)), at[0], rows.text(rows.at[at[0]]) or "", len(at))
 
     def _skip_header(self, rows: Rows, header: str, bare: np.ndarray) -> np.ndarray:
         """Skip the header and all above it. Returns `bare` for the rows that remain."""

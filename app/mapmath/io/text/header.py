@@ -128,6 +128,9 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
     unlike = [not any(map(_is_bare_integer, column)) for column in columns]
     if first == [*map(str, range(reading.width))] and (reading.width > 2 or any(unlike)):
         return "the column names that pandas writes"
+    row_names = {row[0] for row in below}
+    if not first[0] and len(first) > 2 and all(first[1:]) and len(row_names - {""}) == len(below):
+        return "a header of numbers"
     names = [first[i] for i in numeric]
     if names == [*map(str, range(len(names)))] and len(below) > 3 and numeric[:1] == [0]:
         values = np.array([[_as_float(row[i]) for i in numeric] for row in below])
@@ -142,9 +145,6 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
         return "a header of years"
     rising = all(int(a) < int(b) for a, b in itertools.pairwise(names))
     if rising and len(below) > 2 and all(unlike[i] for i in numeric):
-        return "a header of numbers"
-    corner = [field for i, field in enumerate(first) if i not in numeric]
-    if rising and corner == [""] and not first[0]:
         return "a header of numbers"
     return None
 

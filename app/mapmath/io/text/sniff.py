@@ -51,7 +51,8 @@ def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sni
     below = reading.rows[0 if at is None else at + 1 :]
     data = [row for row in below if len(row) == reading.width]
     fields = list(zip(*data, strict=True)) or [()] * reading.width
-    if at is None and (reading.sep, reading.width, options.sep) == (",", 2, None):
+    may_be_one_name = at is None or ", " in reading.records[at].text  # as in "Income, EUR"
+    if may_be_one_name and (reading.sep, reading.width, options.sep) == (",", 2, None):
         _ask_about_decimal_commas(data, head, options)
     columns = [*map(Column.from_text, names, fields)]
     dialect = Dialect(

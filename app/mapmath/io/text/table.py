@@ -9,7 +9,7 @@ from dataclasses import replace
 from mapmath.errors import InputError, counted, quoted
 from mapmath.io.listing import Input
 from mapmath.io.options import ReadOptions
-from mapmath.io.table.columns import ColumnRequest
+from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.text.decoder import DelimitedDecoder
 from mapmath.io.text.head import Head
@@ -61,6 +61,7 @@ class DelimitedTable(LineTable):
             return True
         self._ask_about_size_line(report)
         self._check_skipped(report)
+        self._ask_about_marked_keys(report)
         return super().settle(report)
 
     def _check_skipped(self, report: ReadReport) -> None:
@@ -73,12 +74,24 @@ class DelimitedTable(LineTable):
                 "or delete the preambles."
             )
 
+    def _ask_about_marked_keys(self, report: ReadReport) -> None:
+        """Where the first column is not in use, a few such lines count as comments."""
+        unused = report.findings.get(("marked keys", False))
+        are_many = unused and unused.times > max(2, report.rows / 10)
+        if found := unused if are_many else report.findings.get(("marked keys", True)):
+            raise InputError(
+                f"{report.where(found)}: {quoted(found.text, 40)} could be a comment, or a row "
+                "whose id has that mark. Put a blank after the mark of each comment, or take the "
+                "marks off the ids."
+            )
+
     def _ask_about_size_line(self, report: ReadReport) -> None:
         """Ask if the first row could count the others, as `rows 2` or `m n entries` does."""
         stated = self.named or self.options.header is not None or self.options.skip is not None
         first, others = "".join(self.head.content[:1]), report.rows - 1
         sizes = rf"{others}\s+2" if self.dialect.width == 2 else rf"[0-9]+\s+[0-9]+\s+{others}"
         by_chance = others < (4 if self.dialect.width == 2 else 10)
+        by_chance &= not (others > 2 and all(map(_starts_with_largest, self.columns[:2])))
         if not (stated or by_chance) and re.fullmatch(sizes, first.strip()):
             line = self.head.lines.index(first) + 1
             raise InputError(
@@ -113,3 +126,8 @@ class DelimitedTable(LineTable):
         )
         writer.header = writer.header_line(self.names, added) if self.named else None
         return writer
+
+
+def _starts_with_largest(column: Column) -> bool:
+    indices = [int(it) for it in column.sample if it.isascii() and it.isdigit()]
+    return bool(indices) and len(indices) == len(column.sample) and indices[0] == max(indices)

@@ -1,0 +1,63 @@
+"""Rows that sum up the others are no points."""
+
+import pandas as pd
+import pytest
+
+from parsing import asks, read
+
+SHOPS = ["N,A,120,11", "N,B,340,25", "S,C,90,7", "S,D,250,17"]
+
+
+def test_a_total_under_any_name_is_a_question():
+    lines = ["store,a,b", "p,0.5,1.5", "q,2.5,3.5", "r,4.5,5.5", "Totaal,7.5,10.5"]
+    asks(lines, "line 5 could be a row, or the total")
+    assert len(read(lines, columns=["a", "b"]).check().values) == 4
+
+
+def test_totals_in_parquet_and_in_a_column(kmeans, tmp_path):
+    path = tmp_path / "t.parquet"
+    pd.DataFrame({"store": [*"pqr", "Total"], "a": [10, 30, 70, 110]}).to_parquet(path)
+    assert "row 4 could be a row, or the total" in kmeans(path, "-k 1", status=2).stderr
+    asks(["store,a,b,All", "p,1,2,3"], "'All' could be a pivot table's totals")
+
+
+def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
+    sales = pd.DataFrame({"store": [*"ppqr"], "a": [1, 2, 30, 70]})
+    sales.pivot_table(index="store", margins=True).to_parquet(path := tmp_path / "t.parquet")
+    assert "row 4 could be a row, or the total or the mean" in kmeans(path, "-k 1", status=2).stderr
+    assert kmeans(path, "-k 1 --columns a").summary["rows"] == 4
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        ["N,,460,36", "S,,340,24", ",,800,60"],  # a rollup
+        [",,800,15"],
+        [",,801,61"],
+        ["Total,,800,60", "Average,,200,15"],
+        ["N Total,,460,36", "S Total,,340,24"],
+        ["Total,,200,15"],
+    ],
+)
+def test_totals_of_any_layout(below):
+    asks(["region,shop,sales,visits", *SHOPS, *below], "it holds the totals")
+
+
+def test_totals_above_a_footnote_and_in_a_list(kmeans, matmul):
+    lines = ["region,shop,sales,visits", *SHOPS, "Total,,800,60", "Source: finance,,,"]
+    assert "line 6: it holds" in kmeans(lines, "-k 1 --missing mean", status=2).stderr
+    stacked = ["user,k,n", "a,x,5", "a,All,5", "b,x,4", "b,All,4", "All,x,9", "All,All,9"]
+    assert (
+        "holds the totals"
+        in matmul(
+            stacked,
+            ["k,tag,w", "x,t,1"],
+            "--left-columns user,k,n --right-columns k,tag,w",
+            status=2,
+        ).stderr
+    )
+
+
+def test_rows_without_a_name_are_no_totals():
+    rows = [",2020,1", "a,2020,0", ",2020,0", "b,2020,1"]
+    assert len(read(["name,year,flag", *rows]).check().values) == 4
