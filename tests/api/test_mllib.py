@@ -60,6 +60,31 @@ def test_transform_keeps_the_frame_and_spares_filtered_rows(spark, library, fram
         model.transform(gaps).collect()
 
 
+def test_the_summary_is_of_the_fit(library, frame):
+    model = library.KMeans(maxIter=3).fit(frame)
+    model.setFeaturesCol("other").setPredictionCol("c")
+    assert together(model.summary.predictions) == [True, True, False, False]
+    assert model.summary.cluster.columns == [model.summary.predictionCol] == ["prediction"]
+    assert str(model).endswith("k=2, distanceMeasure=euclidean, numFeatures=2")
+
+
+def test_a_job_goes_on_with_what_it_saved_under_mllib(library, frame, tmp_path):
+    estimator, path, pmml = (str(tmp_path / name) for name in ("estimator", "model", "pmml"))
+    (earlier := clustering.KMeans(k=3, maxIter=2)).save(estimator)
+    earlier.fit(frame, {earlier.k: 2}).save(path)
+    model = library.KMeans.load(estimator).fit(frame)
+    model.write().overwrite().save(path)
+    assert len(library.KMeansModel.load(path).clusterCenters()) == 3
+    model.write().format("pmml").save(pmml)
+    assert "ClusteringModel" in next((tmp_path / "pmml").glob("part-*")).read_text()
+
+
+def test_repeated_columns_from_parquet(spark, library, frame, tmp_path):
+    frame.write.parquet(path := str(tmp_path / "rows"))
+    rows = spark.read.parquet(path).selectExpr("features v", "features v", "features", "id")
+    assert together(library.KMeans().fit(frame).transform(rows)) == [True, True, False, False]
+
+
 def test_models_go_both_ways(frame, tmp_path):
     theirs = clustering.KMeans(maxIter=3, predictionCol="c", distanceMeasure="cosine").fit(frame)
     theirs.save(str(tmp_path / "theirs"))
@@ -69,8 +94,6 @@ def test_models_go_both_ways(frame, tmp_path):
     np.testing.assert_array_equal(back.clusterCenters(), theirs.clusterCenters())
     expected = theirs.transform(frame).select("c").collect()
     assert all(it.transform(frame).select("c").collect() == expected for it in (ours, back))
-    mapmath.KMeans().fit(frame).to_mllib().write().format("pmml").save(str(tmp_path / "pmml"))
-    assert "ClusteringModel" in next((tmp_path / "pmml").glob("part-*")).read_text()
 
 
 def test_predict_claims_no_drift_verdict_for_mllib_s_model(frame, tmp_path, request):

@@ -12,6 +12,7 @@ from pyspark.sql import DataFrame
 
 from mapmath.api.model import KMeansModel, TrainingData
 from mapmath.api.params import KMeansParams
+from mapmath.api.persistence import EstimatorReader
 from mapmath.api.session import library_job, require_dataframe
 from mapmath.api.training import read_training
 from mapmath.errors import InputError
@@ -136,6 +137,10 @@ class KMeans(
     def setIntermediateStorageLevel(self, value: str) -> KMeans:
         return self._set(intermediateStorageLevel=value)
 
+    @classmethod
+    def read(cls) -> EstimatorReader:
+        return EstimatorReader(cls)
+
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         settings, progress = self._settings(), Progress()
         given = np.array(self.getInitialCenters()) if self.isSet(self.initialCenters) else None
@@ -154,7 +159,9 @@ class KMeans(
         )
         summary["counters"] = read.report.counters()
         summary["seconds"] = progress.timings("prepare", "init", "iterate", "measure")
-        training = TrainingData(dataset, read.source, read.report, fitted.bounded)
+        training = TrainingData(
+            dataset, read.source, read.report, fitted.bounded, {**self._paramMap}
+        )
         model = KMeansModel(fitted.model, summary, training)._resetUid(self.uid)  # for param maps
         return self._copyValues(model)._set(k=summary["k"])
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from pyspark import ml
 from pyspark.ml import clustering
-from pyspark.ml.util import MLReadable, MLReader, MLWritable, MLWriter
+from pyspark.ml.param import Param
+from pyspark.ml.util import MLReadable, MLReader, MLWritable
 from pyspark.sql import DataFrame
 
 from mapmath.api import persistence
@@ -38,6 +39,7 @@ class TrainingData:
     source: PointSource
     report: ReadReport
     bounded: Bounded | None
+    params: dict[Param[Any], Any]  # those that were set for the fit
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,12 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         vars(copied := object.__new__(type(self))).update(vars(self))
         return copied
 
+    def __repr__(self) -> str:
+        return (
+            f"KMeansModel: uid={self.uid}, k={self._model.k}, "
+            f"distanceMeasure={self.getDistanceMeasure()}, numFeatures={self.numFeatures}"
+        )
+
     def clusterCenters(self) -> list[np.ndarray]:
         return list(dense(self._model.centers.copy()))
 
@@ -101,9 +109,14 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
             raise InputError("A model from MLlib has no summary.")
         facts = (self._facts[key] for key in ("inertia", "sizes", "iterations", "converged"))
         cost, sizes, iterations, converged = facts
-        names = self.getFeaturesCol(), self.getPredictionCol()
+        model = self.copy()
+        if self._training:  # setters that were called since do not change the summary
+            model._paramMap = dict(self._training.params)
+        names = model.getFeaturesCol(), model.getPredictionCol()
         tried = {score["k"]: score["silhouette"] for score in self._facts["scores"] or []}
-        return KMeansSummary(len(sizes), cost, [*sizes], iterations, converged, *names, tried, self)
+        return KMeansSummary(
+            len(sizes), cost, [*sizes], iterations, converged, *names, tried, model
+        )
 
     def predict(self, value: Any) -> Any:
         """The cluster of one vector, array or list; or an array of them, for a 2-D array's rows."""
@@ -220,7 +233,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         """The same centres as a model of MLlib's, which can also be written as PMML."""
         return persistence.as_mllib(self)
 
-    def write(self) -> MLWriter:
+    def write(self) -> persistence.Writer:
         return persistence.Writer(self)
 
     @classmethod

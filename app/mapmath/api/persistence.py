@@ -5,6 +5,7 @@ On disk it is a kmeans OUTPUT, plus the metadata that Spark ML's loaders want.
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pyspark.ml.util import DefaultParamsReader, DefaultParamsWriter, MLReader, 
 from mapmath.data.arrays import dense
 from mapmath.errors import InputError
 from mapmath.io import parts
-from mapmath.io.output import SUMMARY, open_output
+from mapmath.io.output import open_output
 from mapmath.io.points.centers import read_model, write_centers
 from mapmath.kmeans.model import Model
 from mapmath.kmeans.space import Space
@@ -23,7 +24,27 @@ from mapmath.spark.failures import explained
 from mapmath.spark.paths import Path
 
 if TYPE_CHECKING:
+    from mapmath.api.estimator import KMeans
     from mapmath.api.model import KMeansModel
+
+
+_MLLIB = "org.apache.spark.ml.clustering"
+_MLLIB_FILES = re.compile(r"(data|metadata)/\.?(part-|_SUCCESS)[^/]*")
+
+
+def _saved_class(folder: Path) -> str | None:
+    """The class that Spark ML's metadata names, if the folder has any."""
+    found = [it.path for it in folder.matching("metadata/part-*") if it.size]
+    return found[0].read_json().get("class") if found else None
+
+
+class EstimatorReader(DefaultParamsReader["KMeans"]):
+    def load(self, path: str) -> KMeans:
+        """MLlib's estimator opens too, with the params that were set in it."""
+        if _saved_class(Path.of(self.sparkSession, str(path))) != f"{_MLLIB}.KMeans":
+            return super().load(path)
+        saved = DefaultParamsReader.loadMetadata(str(path), self.sc)
+        return self.cls()._resetUid(saved["uid"]).setParams(**saved["paramMap"])  # type: ignore[attr-defined]
 
 
 class Writer(MLWriter):
@@ -31,12 +52,21 @@ class Writer(MLWriter):
         super().__init__()
         self._instance = instance
 
+    def format(self, source: str) -> MLWriter:
+        """Any format but the default, such as "pmml", is MLlib's to write."""
+        if source == "internal":
+            return self
+        writer = as_mllib(self._instance).write().format(source)
+        return writer.overwrite() if self.shouldOverwrite else writer
+
     def save(self, path: str) -> None:
-        """Unlike MLWriter's, an overwrite deletes only a result of mapmath, and only at the end."""
+        """Unlike MLWriter's, an overwrite deletes only a k-means model or a result of mapmath, and
+        only at the end."""
         instance, model = self._instance, self._instance._model
         with explained():
             folder = Path.of(self.sparkSession, str(path))
-            with open_output(folder, overwrite=self.shouldOverwrite) as output:
+            theirs = _MLLIB_FILES if _saved_class(folder) == f"{_MLLIB}.KMeansModel" else None
+            with open_output(folder, overwrite=self.shouldOverwrite, replaces=theirs) as output:
                 staged = output.scratch()
                 DefaultParamsWriter.saveMetadata(instance, staged.uri, self.sc)
                 # Written anew, since Spark's own file does not follow the user's umask.
@@ -55,11 +85,7 @@ class Reader(MLReader["KMeansModel"]):
     def load(self, path: str) -> KMeansModel:
         with explained():
             folder = Path.of(self.sparkSession, str(path))
-            if (
-                (folder / "metadata").exists()
-                and (folder / "data").exists()
-                and not (folder / SUMMARY).exists()
-            ):
+            if _saved_class(folder) == f"{_MLLIB}.KMeansModel":
                 return self._from_mllib(clustering.KMeansModel.load(folder.uri))
             centers, facts = read_model(folder)
             instance = self._kind(Model.from_summary(centers, facts), facts)
@@ -130,5 +156,5 @@ def as_mllib(instance: KMeansModel) -> clustering.KMeansModel:
     theirs = clustering.KMeansModel(
         internals.mllib_kmeans_model(instance.uid, dense(model.centers), measure)
     )
-    names = "featuresCol", "predictionCol", "distanceMeasure"
+    names = "featuresCol", "predictionCol", "distanceMeasure", "seed", "maxIter"
     return theirs._set(**{name: instance.getOrDefault(name) for name in names}, k=max(model.k, 2))

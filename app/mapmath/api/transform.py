@@ -103,6 +103,6 @@ def _read_by_rows(dataset: DataFrame) -> DataFrame:
     """The same rows. Spark 4.3 fails on a UDT where a columnar scan feeds an Arrow UDF directly,
     so a filter that is always true, and that the optimizer cannot remove, goes between them."""
     udts = [field.name for field in dataset.schema if '"udt"' in field.dataType.json()]
-    if not udts or dataset.columns.count(udts[0]) > 1:
+    if not (udts := [name for name in udts if dataset.columns.count(name) == 1]):
         return dataset
     return dataset.where(F.expr(f"hash(isnull({escaped(udts[0])})) != 0"))

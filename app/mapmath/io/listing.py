@@ -99,10 +99,10 @@ def catalog_frame(spark: SparkSession, location: str) -> DataFrame:
 def matches(spark: SparkSession, location: str) -> list[Path]:
     """The path itself if it exists, else whatever it matches as a glob; or a table's folders."""
     if is_table(location):
-        folders = {it.rpartition("/")[0] for it in catalog_frame(spark, location).inputFiles()}
-        return (
-            [Path.of(spark, unquote(it)) for it in {min(folders), max(folders)}] if folders else []
-        )
+        files = catalog_frame(spark, location).inputFiles()
+        is_one_file = len(files) == 1 and "/part-" not in files[0]
+        places = files if is_one_file else [it.rpartition("/")[0] for it in files]
+        return [Path.of(spark, unquote(it)) for it in {min(places), max(places)}] if places else []
     path = Path.of(spark, location)
     if path.exists():
         return [path]

@@ -52,8 +52,9 @@ def read_summary(folder: Path) -> dict[str, Any] | None:
 class Output:
     """Collects a job's files, and swaps them into the folder on `commit`."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.format_version = folder, 1
+    def __init__(self, folder: Path, replaces: re.Pattern[str] | None = None) -> None:
+        """`replaces` matches the names of another program's files that may be overwritten too."""
+        self.folder, self.format_version, self._replaces = folder, 1, replaces
         self.checkpoints = folder / WORK / "checkpoints"
         self._work = folder / WORK
         self._run = self._work / f"run-{uuid.uuid4().hex}"
@@ -124,6 +125,7 @@ class Output:
         """The files in the folder, provided that mapmath wrote every one."""
         files = self._files()
         ours = (self.folder / SUMMARY).read_json().get("files", []) if SUMMARY in files else []
+        ours += [it for it in files if self._replaces and self._replaces.fullmatch(it)]
         if foreign := sorted(files - set(ours)):
             raise InputError(
                 f"{self.folder} holds {foreign[0]}, which mapmath did not write, so it will not "
@@ -189,7 +191,13 @@ class Output:
 
 
 @contextmanager
-def open_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -> Iterator[Output]:
+def open_output(
+    folder: Path,
+    *,
+    overwrite: bool,
+    inputs: Iterable[Path] = (),
+    replaces: re.Pattern[str] | None = None,
+) -> Iterator[Output]:
     """Claim `folder` for one run. Unless the run commits, only its checkpoints stay behind."""
     existed = folder.exists()
     if existed and not folder.is_folder():
@@ -204,7 +212,7 @@ def open_output(folder: Path, *, overwrite: bool, inputs: Iterable[Path] = ()) -
                 f"OUTPUT {folder} lies in the input {path}, where the next run would read it as "
                 "data. Choose another OUTPUT."
             )
-    output = Output(folder)
+    output = Output(folder, replaces)
     try:
         output._claim(overwrite)
         yield output

@@ -40,3 +40,8 @@ def test_a_script_in_a_platforms_thread_returns(table, tmp_path, monkeypatch):
     (thread := threading.Thread(target=run)).start()
     thread.join()
     assert (ended, Result(tmp_path / "out").summary["sizes"]) == ([None], [2, 1])
+
+
+def test_output_beside_the_one_file_of_a_view(spark, kmeans, write):
+    spark.read.csv(str(write("x.csv", [1, 3])), "x int").createOrReplaceTempView("one_file")
+    assert kmeans("table:one_file", "-k 1").centers.tolist() == [[2]]
