@@ -120,6 +120,25 @@ def test_cells_go_by_position_only_where_nothing_speaks_against_it(matmul, tmp_p
     assert "in that order. Name those with --left-columns" in done.stderr
 
 
+def test_keys_in_an_index_or_a_partition_could_be_cells(matmul, tmp_path):
+    RATINGS.set_index(["user", "item"]).to_parquet(indexed := tmp_path / "a")
+    RATINGS.astype({"item": str}).to_parquet(parted := tmp_path / "b", partition_cols=["user"])
+    for path in indexed, parted:
+        assert "could be cells or dense rows" in matmul(path, path, status=2).stderr
+        columns = "--left-columns user,item,rating --right-columns user,item,rating"
+        assert matmul(path, path, f"{columns} --transpose-left --to cells").cells[10, 10] == 41
+
+
+def test_a_header_in_another_order_is_no_bad_row():
+    asks(["name,a,b", "p,1,20", "q,2,30", "name,b,a", "r,40,3"], "line 4: .* is another header")
+
+
+def test_a_log_s_milliseconds():
+    asks(
+        ["2024-01-01 10:00:05,572,7.5", "2024-01-01 10:00:06,013,8"], "'2' could be dates or times"
+    )
+
+
 def test_an_id_that_begins_with_the_mark_of_a_comment(matmul):
     orders = ["user,k,n", "#1001,1,5", "1002,1,4", "1003,1,1"]
     done = matmul(orders, ["k,tag,w", "1,t,1"], KEYED, status=2)
@@ -161,6 +180,8 @@ def test_a_count_of_ids_is_a_feature():
 def test_first_lines_that_are_no_rows(kmeans):
     asks([",7,3,5", "ann,1,2,3", "bob,4,5,6"], "line 1: .* a header of numbers")
     asks(["4 4 3", "1 2 2", "2 3 3", "4 2 6"], "count the 3 rows below")
+    asks(["3 4", "1 2", "2 3", "3 1", "1 3"], "count the 4 rows below")
+    asks(["movie,7,9", "user,,", "1,5,3", "2,4,0"], "ends a header of", header=True, ignore=[1])
     asks(["Income, EUR", "1200,5", "3400,05"], "one with a decimal comma")
     document = RATINGS.to_json(orient="split")
     assert "one JSON document" in kmeans([document], "-k 1", status=2).stderr

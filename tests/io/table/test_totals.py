@@ -24,7 +24,9 @@ def test_totals_in_parquet_and_in_a_column(kmeans, tmp_path):
 def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
     sales = pd.DataFrame({"store": [*"ppqr"], "a": [1, 2, 30, 70]})
     sales.pivot_table(index="store", margins=True).to_parquet(path := tmp_path / "t.parquet")
-    assert "row 4 could be a row, or the total or the mean" in kmeans(path, "-k 1", status=2).stderr
+    assert (
+        "row 4 could be a row, or the total or a statistic" in kmeans(path, "-k 1", status=2).stderr
+    )
     assert kmeans(path, "-k 1 --columns a").summary["rows"] == 4
 
 
@@ -61,3 +63,18 @@ def test_totals_above_a_footnote_and_in_a_list(kmeans, matmul):
 def test_rows_without_a_name_are_no_totals():
     rows = [",2020,1", "a,2020,0", ",2020,0", "b,2020,1"]
     assert len(read(["name,year,flag", *rows]).check().values) == 4
+
+
+@pytest.mark.parametrize("footer", [["sum", "mean", "max"], ["median"], ["min", "max"]])
+def test_a_footer_of_statistics(footer):
+    table = pd.DataFrame({"a": [1, 20, 300, 55], "b": [4, 5, 6, 90]}, [*"pqrs"])
+    asks(pd.concat([table, table.agg(footer)]).to_csv(), "the totals?")
+    assert len(read(table.rename({"s": "Max"}).to_csv()).check().values) == 4
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet"])
+def test_a_rollup_in_any_order_and_in_parts(spark, kmeans, tmp_path, format):
+    shops = spark.range(30).selectExpr("concat('r', id % 3) region", "concat('s', id) shop", "id")
+    rollup = shops.rollup("region", "shop").agg({"id": "sum"}).toDF("region", "shop", "sales")
+    rollup.repartition(2).write.save(path := str(tmp_path / "t"), format, header=True)
+    assert "total" in kmeans(path, "-k 1", status=2).stderr

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 # i,j<TAB>v where v has commas too, or i,j;v. They could as well be rows with decimal commas.
 _COMMAS_IN_DOUBT = re.compile(r"\s*\d+,\d+(\t[^\t]+|;[^;,]+)\s*")
+_NAMES_OF_KEYS = re.compile(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\W+to)\W*")
 
 
 def open_table(job: Job, preview: Preview) -> DelimitedTable:
@@ -83,15 +84,13 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
             f"with decimal commas. Pass {options.format_remedy}."
         )
     by_name = not all(str(name).isdigit() for name in options.columns)
-    if read.header is None and (
-        by_name or re.fullmatch(r"(?i)\W*row\W+col\W*", "".join(lines[:1]))
-    ):
+    if read.header is None and (by_name or _NAMES_OF_KEYS.fullmatch("".join(lines[:1]))):
         read = replace(read, header=True)
     sniffed = sniff(head, read, syntax)
     if read.header is None and not sniffed.dialect.numeric:
         raise InputError(
             f"{preview.source} has only text, so nothing shows whether its first line is a header. "
-            f"{read.header_remedy}, and {options.columns_remedy}."
+            f"{read.header_remedy}{'' if options.columns else f', and {options.columns_remedy}'}."
         )
     table = DelimitedTable(job, preview.source, head, sniffed, read)
     preview.source.mark_labels(table.columns, table.named)

@@ -16,6 +16,7 @@ from mapmath.io.values import numbers
 _KEY_NAME = re.compile(
     r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
     r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
+    r"|.+(?-i:[ _]no|No|[ _]code|Code)"
 )
 _VALUE_NAME = re.compile(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
 _TIME_NAME = re.compile(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
@@ -51,11 +52,11 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
     if tag is None and (named := _by_names(table, options)):
         return named
     own = [i for i in own if i != tag and table.columns[i].role != "index"]
-    set_apart = any(it.role and not it.name.startswith("__index") for it in table.columns)
+    apart = [it for it in table.columns if it.role and not it.name.startswith("__index")]
     if len(own) > 2 and table.named and not table.columns[own[0]].name and format == "cells":
         own = own[1:]  # pandas' index
     columns = [table.columns[i] for i in own]
-    if format == "cells" and not summary and not _are_in_order(columns, table.named, set_apart):
+    if format == "cells" and not summary and not _are_in_order(columns, table.named, bool(apart)):
         raise InputError(
             f"The columns of {table} ({listing(table.names)}) are not plainly a row, a column and "
             f"a value, in that order. Name those with {options.columns_remedy}."
@@ -68,9 +69,9 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
             f"{table} has {len(own)} columns, and cells have two or three and perhaps a tag. "
             f"Name them with {options.columns_remedy}."
         )
-    if _could_be_cells(columns, table.named):
+    if _could_be_cells(columns, table.named) or (apart and _has_keys_apart(apart, columns)):
         remedy = f"Pass {options.format_remedy}, or name the cells' columns with"
-        if len(own) > 3 or not _are_in_order(columns, table.named, set_apart):
+        if len(own) > 3 or not _are_in_order(columns, table.named, bool(apart)):
             remedy = (
                 f"Pass {options.option('format rows')} for rows, or name the cells' columns with"
             )
@@ -115,6 +116,11 @@ def _could_be_cells(columns: list[Column], named: bool) -> bool:
     values = [it for it in rest[2:] if it.numeric]
     has_time = any(_TIME_NAME.fullmatch(it.name) or it.holds_unix_times for it in values)
     return named_as_keys or (has_time and len(values) < 4) or (not has_own_id and len(values) < 2)
+
+
+def _has_keys_apart(apart: list[Column], columns: list[Column]) -> bool:
+    """Whether a list's keys could be in partitions or an index."""
+    return len(apart) + len(columns) > 2 and _could_be_cells([*apart, *columns], named=True)
 
 
 def _is_distinct(column: Column) -> bool:

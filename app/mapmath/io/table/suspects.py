@@ -22,6 +22,7 @@ _COUNTER = re.compile(
 _LEAST_COUNTED = 10  # fewer values count up by chance
 # A spreadsheet's day numbers from 1954 to 2064, and days like 20240131.
 _DAY = re.compile(r"[2-5][0-9]{4}(\.[0-9]*)?|(19|20)[0-9]{2}[01][0-9][0-3][0-9](\.0)?")
+_CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
 
 
 def is_identifier(column: Column) -> bool:
@@ -43,7 +44,7 @@ def doubt_about(table: Table, at: int) -> str | None:
     if _counts_rows(table, at):
         return "could number the rows, or be a feature"
     if _holds_times(table, at):
-        return "could be dates or Unix times, or a feature"
+        return "could be dates or times, or a feature"
     return _left_by_a_program(table, at) if table.named else None
 
 
@@ -100,6 +101,9 @@ def _holds_times(table: Table, at: int) -> bool:
         (fields,) = table.first_values([at])
         if (present := [*filter(None, fields)]) and all(map(_DAY.fullmatch, present)):
             return True
+    before = table.columns[at - 1].sample if at and not table.named else ()
+    if before and all(map(_CLOCK.search, before)) and {*map(len, column.sample)} == {3}:
+        return True  # the milliseconds of a log's 10:00:05,572
     # pandas writes times into JSON as milliseconds, which for whole seconds end in 000.
     in_milliseconds = all(len(it) == 13 and it.endswith("000") for it in column.sample)
     is_named_so = re.search(r"(?i)time|date|_at$|^ts$", column.name) is not None

@@ -18,6 +18,7 @@ from mapmath.io.text.dialect import MARKED, SEP_LINE, SPACED, Dialect, Fields
 from mapmath.io.text.header import names_in_comment
 from mapmath.io.text.lines import constants, is_top, skip_empty, unusual
 from mapmath.io.text.records import opening_lines
+from mapmath.io.text.separators import is_word
 from mapmath.io.values import numbers, spelling
 from mapmath.io.values.convert import Converter
 from mapmath.io.values.strings import holds, joined, mask, row_by_row
@@ -240,6 +241,7 @@ class DelimitedDecoder:
         fields, width = Fields.split(lines, self.dialect), self.dialect.width
         widths = fields.widths
         rows.reject(widths != width, lambda i: f"it has {counted(widths[i], 'field')}, not {width}")
+        self._note_other_header(rows, fields)
 
         def fetch(columns: Sequence[int]) -> pa.Array:
             if max(columns) < width:
@@ -248,6 +250,16 @@ class DelimitedDecoder:
             return row_by_row([fields.bare([i]) if i < width else hive[i - width] for i in columns])
 
         self.convert(rows, fetch)
+
+    def _note_other_header(self, rows: Rows, fields: Fields) -> None:
+        """Note a line that has a column's name where a number belongs. It is no mere bad row."""
+        header, numeric = self.dialect.header, self.dialect.numeric
+        if header is None or not numeric or not len(rows):
+            return
+        names = pa.array(filter(is_word, self.dialect.syntax.fields([header])[0]), pa.string())
+        if (found := mask(pc.is_in(fields.bare(numeric[:1]), names))).any():
+            row = int(found.argmax())
+            rows.note(("other header",), row, rows.text(int(rows.at[row])) or "")
 
 
 def _has_gaps(text: pa.Buffer) -> bool:

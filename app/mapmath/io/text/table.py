@@ -62,6 +62,11 @@ class DelimitedTable(LineTable):
         self._ask_about_size_line(report)
         self._check_skipped(report)
         self._ask_about_marked_keys(report)
+        if other := report.findings.get(("other header",)):
+            raise InputError(
+                f"{report.where(other)}: {quoted(other.text, 40)} is another header, so the rows "
+                "below it may have other columns. Split the file there, and read the parts apart."
+            )
         return super().settle(report)
 
     def _check_skipped(self, report: ReadReport) -> None:
@@ -90,6 +95,8 @@ class DelimitedTable(LineTable):
         stated = self.named or self.options.header is not None or self.options.skip is not None
         first, others = "".join(self.head.content[:1]), report.rows - 1
         sizes = rf"{others}\s+2" if self.dialect.width == 2 else rf"[0-9]+\s+[0-9]+\s+{others}"
+        if self.dialect.width == 2 and _starts_with_largest(self.columns[0]):
+            sizes += rf"|[0-9]+\s+{others}"  # a graph's nodes and edges
         by_chance = others < (4 if self.dialect.width == 2 else 10)
         by_chance &= not (others > 2 and all(map(_starts_with_largest, self.columns[:2])))
         if not (stated or by_chance) and re.fullmatch(sizes, first.strip()):
@@ -104,7 +111,9 @@ class DelimitedTable(LineTable):
         """Ask about a preamble or a longer header, if the bad row is at the top of every file."""
         line, syntax = report.locate(fault)[1], self.dialect.syntax
         only_a_name = not any(syntax.fields([fault.text or ""])[0][1:]) and self.dialect.width > 2
-        if self.named and not self.names[0] and line <= self.top + 3 and only_a_name:
+        is_index = not self.names[0] or self.columns[0].numeric
+        names_index = only_a_name and is_index and re.match(r"\W?[^\W\d]", fault.text or "")
+        if self.named and line <= self.top + 3 and names_index:
             reason = "it ends a header of several lines, as pandas writes for a MultiIndex"
             return report.error(fault._replace(reason=reason), "Write the table with one.")
         firsts = [
