@@ -66,7 +66,11 @@ def _compare(
     np.testing.assert_allclose(*totals, rtol=1e-5)
 
 
-session = functools.partial(mllib_session, {"spark.sql.execution.arrow.pyspark.enabled": "true"})
+_ARROW = {
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.sql.execution.arrow.localRelationThreshold": "0",  # else every plan carries the rows
+}
+session = functools.partial(mllib_session, _ARROW)
 
 
 def unseen() -> None:

@@ -37,7 +37,7 @@ class Parsed:
         return self
 
 
-def read(text, tail="", columns=(), ignore=(), chunk=1000, **options):
+def read(text, tail="", columns=(), ignore=(), chunk=1000, gaps=False, **options):
     """Only `text` counts as the head of the file. A list becomes lines."""
     options = ReadOptions(**options)
     text = "".join(f"{line}\n" for line in text) if isinstance(text, list) else text
@@ -46,7 +46,7 @@ def read(text, tail="", columns=(), ignore=(), chunk=1000, **options):
     preview.head = decode_head("t", raw, options)
     format = jsonl.FORMAT if jsonl.recognizes(preview) else delimited.FORMAT
     table = format.open_table(None, preview)
-    features = choose_features(table, FeatureChoice(columns, ignore))
+    features = choose_features(table, FeatureChoice(columns, ignore, gaps=gaps))
     raw += tail if isinstance(tail, bytes) else tail.encode()
     while True:
         decoded = [*table.parser(features.requests())(_chunks(table, raw, chunk))]

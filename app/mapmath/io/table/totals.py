@@ -25,7 +25,7 @@ _STATISTIC = (
 )
 _NAMELESS = r'(^|[\t,;|])(""|NULL)?[\t,;|]'
 _SUMMED_COLUMNS = 64
-_REPORT_ROWS = 10_000  # of a longer chunk, only the likeliest rows are searched
+_REPORT_ROWS = 10_000  # of a longer split, only the likeliest rows are searched
 _LAST_ROWS = 3  # a total, an average and a footnote
 _FOOTER_ROWS = 8  # as pandas' describe has
 _LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
@@ -63,7 +63,8 @@ def _note_labelled(rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: n
 
     if not len(singles := among(likeliest)):
         return
-    labelled = among(np.arange(len(rows))) if len(rows) <= _REPORT_ROWS else singles
+    is_short = not rows.lines_before and len(rows) <= _REPORT_ROWS
+    labelled = among(np.arange(len(rows))) if is_short else singles
     texts = lines.take(rows.at[labelled])
     together = np.append(len(labelled), values[labelled].sum(axis=0, dtype=float))
     rows.note(("totals",), labelled[0], texts[0].as_py(), together)

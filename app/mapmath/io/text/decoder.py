@@ -9,22 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from mapmath.errors import counted, quoted
-from mapmath.io.options import BLANKS, ReadOptions
+from mapmath.io.options import ReadOptions
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.dialect import MARKED, SEP_LINE, SPACED, Dialect, Fields
 from mapmath.io.text.header import names_in_comment
 from mapmath.io.text.lines import constants, is_top, skip_empty, unusual
+from mapmath.io.text.quick import QuickReader
 from mapmath.io.text.records import opening_lines
 from mapmath.io.text.separators import is_word
-from mapmath.io.values import numbers, spelling
+from mapmath.io.values import numbers
 from mapmath.io.values.convert import Converter
-from mapmath.io.values.strings import holds, joined, mask, row_by_row
-
-_CSV_COLUMNS = 4096  # beyond this, Arrow's cost for each column outweighs its speed
-_SURVEY_FIELDS = 2048  # of a flawless chunk, to see how its numbers are spelt
+from mapmath.io.values.strings import holds, mask, row_by_row
 
 
 @dataclass(frozen=True)
@@ -32,7 +29,7 @@ class DelimitedDecoder:
     dialect: Dialect
     convert: Converter
     options: ReadOptions
-    floats: frozenset[int] = frozenset()  # the columns whose first values have fractions
+    quick: QuickReader
     hive: Sequence[Sequence[str]] = ((),)  # for each file, the values of its partition columns
 
     def __call__(self, chunks: Iterable[Rows]) -> Iterator[Rows]:
@@ -42,7 +39,7 @@ class DelimitedDecoder:
             plainly_quoted = self._note_quotes(rows, lines)
             if len(lines) > len(rows):
                 lines = self.dialect.syntax.with_one_separator(rows.good_lines())
-            if not (plainly_quoted and self._read_flawless(rows, lines)):
+            if not (plainly_quoted and self._read_quickly(rows, lines)):
                 self._read_any(rows, lines)
             yield rows
 
@@ -72,7 +69,9 @@ class DelimitedDecoder:
         names = self.dialect.syntax.fields([header])[0]
         if not all(map(numbers.is_number, names)):
             rows.skip(again, "header")
-        elif self.floats or max(map(len, names)) > 2:  # among small integers it is no surprise
+        elif (
+            self.quick.floats or max(map(len, names)) > 2
+        ):  # among small integers it is no surprise
             reason = "it could be the header again, or a row. Delete it, or write the row otherwise"
             rows.reject(again, lambda _: reason, fatal=True)
 
@@ -164,78 +163,19 @@ class DelimitedDecoder:
             rows.reject(odd, lambda _: reason, fatal=True)
         return False
 
-    def _read_flawless(self, rows: Rows, lines: pa.Array) -> bool:
-        """Decode with Arrow's CSV reader. False, with nothing done, if any line has a flaw."""
-        syntax, width, types = self.dialect.syntax, self.dialect.width, self._types()
-        if types is None or width > _CSV_COLUMNS or not len(lines) or len(syntax.sep.encode()) > 1:
+    def _read_quickly(self, rows: Rows, lines: pa.Array) -> bool:
+        """False, with no row taken out, unless the only flaws are missing numbers."""
+        if (arrays := self.quick.read(rows, lines)) is None:
             return False
-        text = joined(lines)
-        if syntax.sep == BLANKS and (holds(lines, "\t") or _has_gaps(text)):
-            return False
-        known = self.convert.marks.get(rows.split[0])
-        tried = ((mark, self._read_csv(text, types, mark)) for mark in known or ".,")
-        mark, table = next((it for it in tried if it[1] is not None), ("", None))
-        if table is None or len(table) != len(lines):
-            return False
-        arrays = {int(name): table[name].combine_chunks() for name in table.column_names}
-        floats = {i: a.to_numpy() for i, a in arrays.items() if pa.types.is_floating(a.type)}
-        if not all(np.isfinite(values).all() for values in floats.values()):
-            return False
-        if floats and not known and holds(lines, mark):
-            self._survey(rows, lines, floats, mark)
-        if syntax.padded:
-            strings = {i: a for i, a in arrays.items() if pa.types.is_string(a.type)}
-            arrays |= {i: pc.utf8_trim_whitespace(array) for i, array in strings.items()}
+        if (flawed := self.quick.lack_values(arrays, len(rows))).any():
+            apart = Rows(rows.split, rows.lines_before, rows.count, rows.lines)
+            apart.at, rows.at = rows.at[flawed], rows.at[~flawed]
+            self._read_any(apart, lines.filter(flawed))  # which rejects each, with its reason
+            assert not len(apart)
+            rows.rejects += apart.rejects
+            arrays = {i: array.filter(~flawed) for i, array in arrays.items()}
         self.convert(rows, lambda columns: [arrays[i] for i in columns])
         return True
-
-    def _types(self) -> dict[str, pa.DataType] | None:
-        """An Arrow type for each requested column; None if one is a Hive column or needs two."""
-        types: dict[str, pa.DataType] = {}
-        for request in self.convert.requests:
-            kind = pa.float64() if request.numeric else pa.string()
-            if request.kind == "number" and self.floats.isdisjoint(request.columns):
-                kind = pa.int64()
-            for i in request.columns:
-                if types.setdefault(str(i), kind) != kind or i >= self.dialect.width:
-                    return None
-        return types
-
-    def _read_csv(
-        self, text: pa.Buffer, types: dict[str, pa.DataType], mark: str
-    ) -> pa.Table | None:
-        syntax, names = self.dialect.syntax, [*map(str, range(self.dialect.width))]
-        try:
-            return pyarrow.csv.read_csv(
-                text,
-                pyarrow.csv.ReadOptions(
-                    column_names=names, use_threads=False, block_size=text.size + 1
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=syntax.sep,
-                    quote_char=syntax.quotes != "none" and '"',
-                    newlines_in_values=self.dialect.spans_lines,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types, include_columns=[*types], null_values=[], decimal_point=mark
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-
-    def _survey(
-        self, rows: Rows, lines: pa.Array, floats: dict[int, np.ndarray], mark: str
-    ) -> None:
-        """Note how the numbers are spelt, from evenly spread rows and some that have fractions."""
-        count = max(4, _SURVEY_FIELDS // len(floats))
-        sample = np.arange(0, len(lines), len(lines) // count + 1)
-        if all((values[sample] % 1 == 0).all() for values in floats.values()):
-            fractional = np.logical_or.reduce([v != np.rint(v) for v in floats.values()])
-            sample = np.union1d(sample, np.flatnonzero(fractional)[:count])
-        digits = Fields.split(lines.take(sample), self.dialect).bare([*floats])
-        spelling.survey(rows, digits, None, len(floats), sample)
-        if holds(digits, mark):
-            rows.note(("read with", mark))
 
     def _read_any(self, rows: Rows, lines: pa.Array) -> None:
         fields, width = Fields.split(lines, self.dialect), self.dialect.width
@@ -260,9 +200,3 @@ class DelimitedDecoder:
         if (found := mask(pc.is_in(fields.bare(numeric[:1]), names))).any():
             row = int(found.argmax())
             rows.note(("other header",), row, rows.text(int(rows.at[row])) or "")
-
-
-def _has_gaps(text: pa.Buffer) -> bool:
-    """Whether a blank stands next to another, or at either end of a line."""
-    blank = np.concatenate([[True], np.frombuffer(text, np.uint8) <= ord(" "), [True]])
-    return bool((blank[1:] & blank[:-1]).any())

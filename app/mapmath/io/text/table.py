@@ -14,6 +14,7 @@ from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.text.decoder import DelimitedDecoder
 from mapmath.io.text.head import Head
 from mapmath.io.text.lines import LineTable, Parse
+from mapmath.io.text.quick import QuickReader
 from mapmath.io.text.records import Joiner
 from mapmath.io.text.sniff import Sniffed
 from mapmath.io.text.writer import DelimitedWriter
@@ -40,10 +41,9 @@ class DelimitedTable(LineTable):
         return replace(super().converter(requests), empty_keys=not self.dialect.syntax.padded)
 
     def parser(self, requests: Sequence[ColumnRequest]) -> Parse:
-        floats = frozenset(i for i, column in enumerate(self.columns) if column.kind == "float")
-        decode = DelimitedDecoder(
-            self.dialect, self.converter(requests), self.options, floats, self.hive
-        )
+        convert = self.converter(requests)
+        quick = QuickReader.of(self.dialect, convert, self.columns)
+        decode = DelimitedDecoder(self.dialect, convert, self.options, quick, self.hive)
         if not self.spans_lines:
             return decode
         join = Joiner(self.dialect, self.options, "\r" if self.head.newline == "\r" else "\n")

@@ -6,7 +6,7 @@ Every format ends here, so a number, a vector or a key means the same in all of 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -77,8 +77,10 @@ class Converter:
             to_matrix = vectors.from_text if is_text else vectors.to_matrix
             column = arrays[0].fill_null("") if is_text else arrays[0]
             values, more = to_matrix(column, request.size, self._name(request))
-        elif is_text:
+        elif all(pa.types.is_string(array.type) for array in arrays):
             values, more = self._parse(rows, request, _as_text(fetched).fill_null(""))
+        elif is_text:
+            values, more = self._mixed(rows, request, arrays)
         else:
             values, more = self._typed(request, arrays)
         return values, flaws + more
@@ -111,6 +113,15 @@ class Converter:
         if values.dtype.kind != "f":
             return values.astype(np.float64) if request.kind == "float" else values, []
         return values, self._not_finite(request, values)
+
+    def _mixed(self, rows: Rows, request: ColumnRequest, arrays: list[pa.Array]) -> Converted:
+        """Only the columns of text are parsed."""
+        texts = [at for at, array in enumerate(arrays) if pa.types.is_string(array.type)]
+        own = replace(request, columns=[request.columns[at] for at in texts])
+        parsed, flaws = self._parse(rows, own, _as_text([arrays[at] for at in texts]).fill_null(""))
+        columns = dict(enumerate(arrays)) | dict(zip(texts, map(pa.array, parsed.T), strict=True))
+        values, more = self._typed(request, [*columns.values()])
+        return values, flaws + more
 
     def _not_finite(self, request: ColumnRequest, values: np.ndarray) -> list[Flaw]:
         if (finite := ~np.isinf(values) if request.gaps else np.isfinite(values)).all():

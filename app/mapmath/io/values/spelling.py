@@ -55,6 +55,12 @@ def survey(
             note(("like thousands",), pointed & matches(units, "€|EUR"))
 
 
+def proves(digits: pa.Array, mark: str) -> bool:
+    """Whether one of some plain numbers has the mark where it cannot group thousands."""
+    marked = digits.filter(pc.match_substring(digits, mark))
+    return not matches(marked, grouped(OTHER_MARK[mark])).all()
+
+
 def _like_decimals(digits: pa.Array, either: np.ndarray, width: int) -> np.ndarray:
     """The fields of columns like 52.520, 48.137: all have three digits behind one mark, and few
     are round. Such a column may have a decimal mark of its own."""
