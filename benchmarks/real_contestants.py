@@ -141,6 +141,30 @@ def transform(rows: str, d: str, k: str) -> None:
         assert len(totals) == 1
 
 
+def warm_fits(path: str, k: str) -> None:
+    """From a cached DataFrame, or from an array, after a small fit."""
+    from pyspark.ml import clustering
+    from pyspark.ml.functions import array_to_vector
+    from sklearn import cluster
+
+    import mapmath
+    from data import read_vectors
+
+    points = read_vectors(path)
+    with timed("scikit-learn"):
+        facts["scikit-learn inertia"] = cluster.KMeans(int(k), random_state=0).fit(points).inertia_
+    with mllib_session({}) as spark:
+        vectors = spark.read.parquet(path).select(array_to_vector("embedding").alias("features"))
+        (frame := vectors.repartition(os.cpu_count()).cache()).count()
+        for name, kmeans in (
+            ("MLlib", clustering.KMeans(solver="block")),
+            ("ours", mapmath.KMeans()),
+        ):
+            kmeans.setK(int(k)).setSeed(0).fit(frame.sample(0.05))
+            with timed(name):
+                facts[f"{name} inertia"] = kmeans.fit(frame).summary.trainingCost
+
+
 def _cpu_seconds() -> float:
     import psutil
 

@@ -78,6 +78,16 @@ def tokens(work: Path, rounds: int) -> Rows:
         yield Versus("k-means, tokens, k = 1,024", ours["fit"], name, run["fit"], note)
 
 
+def few_clusters(work: Path, rounds: int) -> Rows:
+    for rows, k in (6000, 10), (40_000, 100):
+        path = real.tokens(work, rows)
+        (run,) = race(work, rounds, all=peer("warm_fits", path, k)).values()
+        for name in "MLlib", "scikit-learn":
+            note = f"inertia {run[f'{name} inertia'] / run['ours inertia'] - 1:+.2%}"
+            what = f"KMeans.fit, {rows:,} tokens, k = {k}, warm"
+            yield Versus(what, run["ours"], name, run[name], note)
+
+
 def many_clusters(work: Path, rounds: int) -> Rows:
     path = data.embeddings(work, 1_000_000, 128, 32_768)
     ours, flat = race(
@@ -156,4 +166,5 @@ def odd_shapes(work: Path, rounds: int) -> Rows:
         )
 
 
-CASES = dense_top, sparse_top, tokens, words, transform, reading, odd_shapes, many_clusters
+CASES = dense_top, sparse_top, tokens, words, few_clusters, many_clusters
+CASES += transform, reading, odd_shapes

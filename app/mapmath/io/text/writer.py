@@ -13,7 +13,7 @@ from mapmath.io.options import BLANKS
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.dialect import Dialect, Fields
 from mapmath.io.text.syntax import Syntax
-from mapmath.io.values.strings import layout
+from mapmath.io.values.strings import finds, layout
 
 
 def as_fields(column: pa.Array, syntax: Syntax, mark: str = ".") -> pa.Array:
@@ -72,5 +72,8 @@ class DelimitedWriter:
         return [lines, *(constants[i - width] for i in self.kept[width:])]
 
     def _may_end_in_separators(self, lines: pa.Array) -> bool:
-        found = np.count_nonzero(layout(lines)[1] == self.dialect.syntax.sep.encode()[0])
-        return bool(found != len(lines) * (self.dialect.width - 1))
+        syntax = self.dialect.syntax
+        found = np.count_nonzero(layout(lines)[1] == syntax.sep.encode()[0])
+        if found == len(lines) * (self.dialect.width - 1):
+            return False
+        return bool(finds(lines, rf'[{syntax.marks}]\s*("")?$').any())

@@ -36,6 +36,7 @@ _SEARCHES = 10
 _PATIENCE = 4  # breaths in a row that gain nothing
 _STRIDE = 1.8
 _NOISE = 0.4  # of a cluster's standard deviation
+_SHAKEN_FEATURES = 256  # on wider embeddings it takes most of the time, and gains nothing
 _TRIAL = 20  # iterations
 
 
@@ -125,9 +126,10 @@ class _Searcher:
 
     def shake(self, best: Assignment, budget: float) -> Assignment:
         """Try `cool` briefly, and at length if that changes the inertia. Returns the best."""
-        trial, before = _TRIAL, self.spent
-        most = max(80, 2400 // best.centers.shape[1])  # in few dimensions, order spreads slowly
-        if self.k == 1 or 5 * trial * self.one_pass > budget or sp.issparse(self.sample.values):
+        trial, before, d = _TRIAL, self.spent, best.centers.shape[1]
+        most = max(80, 2400 // d)  # in few dimensions, order spreads slowly
+        is_futile = self.k == 1 or d > _SHAKEN_FEATURES or sp.issparse(self.sample.values)
+        if is_futile or 5 * trial * self.one_pass > budget:
             return best
         shaken = self.cool(best, trial)
         steps = min(int(budget / (self.spent - before) * trial), most, len(self.sample) // 10)
