@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from mapmath.api.model import KMeansModel, KMeansSummary
     from mapmath.api.neighbors import dedup, nearest
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "KMeans",
