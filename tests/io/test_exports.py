@@ -160,7 +160,7 @@ def test_a_shuffled_column_of_ids_against_an_array(matmul, tmp_path):
 
 
 def test_names_meet_whatever_stands_between_their_words(matmul):
-    left, right = ["leaf size,leaf age", "1,10"], ["name,w", "leaf_age,2", "leaf.size,3"]
+    left, right = ["size (cm),a x 2", "1,10"], ["name,w", "a_x_2,2", "size..cm.,3"]
     assert matmul(left, right, "--format rows").lines() == ["23"]
 
 
@@ -191,3 +191,24 @@ def test_a_backup_beside_its_file(kmeans, write):
     folder = write("in/a.csv", [1, 2]).parent
     write("in/a.csv~", [1, 2])
     assert "a copy of the file beside it" in kmeans(folder, "-k 1", status=2).stderr
+
+
+@pytest.mark.parametrize("price", ["$1.230", "1,300 $", "432.000 ₫", "R$ 432.000"])
+def test_a_currency_does_not_settle_three_digits(price):
+    asks(["p|n", f"{price}|1", f"{price}|2"], "could mark decimals or thousands")
+
+
+def test_more_currencies():
+    assert read(["p|n", "₱1,230.50|1", "₱7|2"]).check().values == [[1230.5, 1], [7, 2]]
+    asks(["p|n", "Rp432,000|1", "Rp5,000|2"], "could be text, or hold numbers")
+
+
+def test_a_file_is_not_read_against_the_mark_of_its_neighbour(kmeans, write):
+    write("in/jan.csv", ["sales,n", "1.205.003,1", "35.014,2"])
+    folder = write("in/feb.csv", ["sales,n", "5.003,1", "14.014,2"]).parent
+    assert "feb.csv, line 2: the point" in kmeans(folder, "-k 1", status=2).stderr
+
+
+def test_names_and_values_that_only_resemble_others():
+    lines = ["lifetime_views,year_to_date,size", "1200000000,30311,2XL", "1209876543,30622,S"]
+    assert read(lines).check().names == ["lifetime_views", "year_to_date"]

@@ -109,7 +109,7 @@ def test_a_row_of_totals_is_not_a_point(kmeans):
         [rows[0], "Total,4,6", *rows[1:]],
         [*rows, "Subtotal,4,6", "Grand Total,4,6"],
     ):
-        asks(others, "it holds the totals")
+        asks(others, "it holds the totals|could be a row, or the total")
     assert len(read([*rows, "Total,7,9"]).check().values) == 3  # a firm of that name
 
 

@@ -46,3 +46,13 @@ def test_predict_repeats_the_labels_of_the_fit(kmeans, mapmath, write, seed, mis
 def test_nameless_columns_against_features_that_were_reordered(kmeans, mapmath, write):
     model = kmeans(["id,a,b", "1,2,300"], "-k 1 --columns b,a").out
     assert "another order" in mapmath("predict", model, write("new", ["2,300"]), status=2).stderr
+
+
+def test_what_a_first_run_should_be_told(kmeans, mapmath, write):
+    rows = ["cm,grams", "1,3000", "2,4000", ",5000"]
+    fitted = kmeans(rows, "-k 2 --missing mean")
+    assert "grams has over 99% of the variance" in fitted.stdout
+    assert "variance" not in kmeans(rows, "-k 2 --missing mean --standardize").stdout
+    told = mapmath("predict", fitted.out, write("new", rows), options="--no-report").stdout
+    assert "Filled as in training: 1 in cm" in told
+    assert "So few rows" in told

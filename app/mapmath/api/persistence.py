@@ -6,6 +6,7 @@ On disk it is a kmeans OUTPUT, plus the metadata that Spark ML's loaders want.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -35,7 +36,9 @@ _MLLIB_FILES = re.compile(r"(data|metadata)/\.?(part-|_SUCCESS)[^/]*")
 def _saved_class(folder: Path) -> str | None:
     """The class that Spark ML's metadata names, if the folder has any."""
     found = [it.path for it in folder.matching("metadata/part-*") if it.size]
-    return found[0].read_json().get("class") if found else None
+    with suppress(InputError):  # it is no JSON
+        return found[0].read_json().get("class") if found else None
+    return None
 
 
 class EstimatorReader(DefaultParamsReader["KMeans"]):

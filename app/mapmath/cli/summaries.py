@@ -10,6 +10,7 @@ from mapmath.cli.terminal import printable
 from mapmath.errors import counted, for_command
 
 _CLUSTERS, _FEATURES, _NAMES = 12, 4, 12  # the most that are shown
+_FEW_ROWS = 30
 _GAPS = 0.05  # the least change in the share of missing values that is shown
 
 Summary = dict[str, Any]
@@ -116,11 +117,15 @@ def kmeans(summary: Summary, output: str, verbose: bool) -> list[str]:
     return [*lines, *_ending(summary, output, verbose)]
 
 
-def _filled(summary: Summary) -> list[str]:
+def _gaps(summary: Summary) -> list[str]:
     gaps = {
         it["name"]: summary["rows"] - it["rows"] for it in summary["profile"] or [] if "rows" in it
     }
-    if not (listed := [f"{count:,} in {name}" for name, count in gaps.items() if count]):
+    return [f"{count:,} in {name}" for name, count in gaps.items() if count]
+
+
+def _filled(summary: Summary) -> list[str]:
+    if not (listed := _gaps(summary)):
         return []
     error = (
         f", to within {summary['median_error']:.1%} of the rows" if summary["median_error"] else ""
@@ -160,6 +165,8 @@ def _drift(summary: Summary) -> list[str]:
         if drift["features"]
         else "No drift in the shares; the features were not compared."
     )
+    if summary["rows"] < _FEW_ROWS:
+        verdict += " So few rows would show only a large one."
     return (lines or [verdict]) + (
         [f"Values not seen in training: {_listed(unseen)}"] if unseen else []
     )
@@ -176,6 +183,7 @@ def predict(summary: Summary, output: str, verbose: bool) -> list[str]:
     return [
         f"{headline}.",
         *_columns(summary),
+        *([f"Filled as in training: {_listed(gaps)}"] if (gaps := _gaps(summary)) else []),
         *_clusters(summary),
         *verdict,
         *_ending(summary, output, verbose),

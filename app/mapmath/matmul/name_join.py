@@ -96,7 +96,8 @@ def _folded(names: pa.Array) -> pa.Array:
     """The names without case and padding, and times in one spelling. `a b`, `a_b` and R's `a.b`
     become one."""
     names = pc.utf8_normalize(in_one_spelling(pc.utf8_trim_whitespace(names)), "NFKD")
-    return pc.replace_substring_regex(pc.utf8_lower(names), r"(\pL)[ _.]+(\pL)", r"\1 \2")
+    spaced = pc.utf8_rtrim(pc.replace_substring_regex(names, "[ _.()]+", " "), " ")
+    return pc.utf8_lower(pc.if_else(pc.match_substring_regex(names, r"^\pL"), spaced, names))
 
 
 def _clashes(names: pa.Array) -> pa.Array:

@@ -13,6 +13,7 @@ from mapmath.errors import counted, option
 Summary = Mapping[str, Any]
 _ALIKE = 0.02  # of silhouette
 _FEW_ROWS = 0.1  # of a cluster's mean size
+_DWARFED = 10  # one column's spread, against that of all the others
 _FAR_OUT = 3  # standard deviations
 
 
@@ -59,7 +60,22 @@ def percent(summary: Summary, pattern: str, share: float) -> str:
 
 def advice(summary: Summary, centers: np.ndarray) -> list[str]:
     """What makes these clusters less useful than they could be, with the option that helps."""
-    return [it for it in (_about_outliers(summary, centers), _about_k(summary)) if it]
+    found = _about_scale(summary), _about_outliers(summary, centers), _about_k(summary)
+    return [it for it in found if it]
+
+
+def _about_scale(summary: Summary) -> str | None:
+    numbers = [it for it in summary.get("profile") or [] if "std" in it]
+    if len(numbers) < 2 or summary["vector"] or summary["standardize"] or summary["log"]:
+        return None
+    widest = max(numbers, key=lambda it: it["std"])
+    others = np.hypot.reduce([it["std"] for it in numbers if it is not widest])
+    if not 0 < _DWARFED * others < widest["std"]:
+        return None
+    return (
+        f"Column {widest['name']} has over 99% of the variance, so it alone decides the clusters. "
+        f"{option('--standardize', 'standardize=True')} gives each column the same weight."
+    )
 
 
 def _about_outliers(summary: Summary, centers: np.ndarray) -> str | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import shutil
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -104,7 +105,7 @@ def _borrowed(
 
 def _preload_workers(settings: SparkConf) -> None:
     """Where the workers run this very Python, let them fork from a daemon that has our imports."""
-    if sys.platform == "linux" and os.environ["PYSPARK_PYTHON"] == sys.executable:
+    if sys.platform == "linux" and shutil.which(os.environ["PYSPARK_PYTHON"]) == sys.executable:
         home = Path(__file__).parents[2]
         if home.name == "app":  # a checkout, perhaps not installed
             settings.setIfMissing("spark.executorEnv.PYTHONPATH", str(home))

@@ -42,7 +42,10 @@ def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
     ],
 )
 def test_totals_of_any_layout(below):
-    asks(["region,shop,sales,visits", *SHOPS, *below], "it holds the totals")
+    asks(
+        ["region,shop,sales,visits", *SHOPS, *below],
+        "it holds the totals|could be a row, or the total",
+    )
 
 
 def test_totals_above_a_footnote_and_in_a_list(kmeans, matmul):
@@ -78,3 +81,40 @@ def test_a_rollup_in_any_order_and_in_parts(spark, kmeans, tmp_path, format):
     rollup = shops.rollup("region", "shop").agg({"id": "sum"}).toDF("region", "shop", "sales")
     rollup.repartition(2).write.save(path := str(tmp_path / "t"), format, header=True)
     assert "total" in kmeans(path, "-k 1", status=2).stderr
+
+
+def test_rows_that_only_resemble_totals(matmul):
+    likes = ["user,k,n", "a,Up,1", "b,Up,1", "c,Up,1", "d,Total Recall,1", "e,sum,1"]
+    options = "--left-columns user,k,n --right-columns k,tag,w"
+    assert len(matmul(likes, ["k,tag,w", "Up,t,1", "sum,t,1"], options).cells) == 4
+    refunds = ["name,city,age,refund", "a,x,30,50", "b,x,41,0", "c,y,25,0", "d,,38,50"]
+    assert len(read(refunds).check().values) == 4
+    rollup = ["region,shop,sales,visits", *SHOPS, ",,800,60"]
+    assert len(read(rollup, columns=["sales"]).check().values) == 5
+
+
+def stores(count, first=0):
+    return [f"s{i},{101 + i * 37 % 800},{1 + i % 9}" for i in range(first, first + count)]
+
+
+def total(label, rows, units=None):
+    sales, own = (sum(int(it.split(",")[at]) for it in rows) for at in (1, 2))
+    return f"{label},{sales},{units or own}"
+
+
+def test_a_total_in_any_language_or_without_labels():
+    lines = ["store,sales,units", *stores(60), total("Итого", stores(60), units=5)]
+    asks(lines, "line 62 could be a row")
+    asks([it.partition(",")[2] for it in lines], "line 62 could be a row")
+
+
+def test_a_total_beside_rows_that_are_skipped(kmeans):
+    lines = ["store,sales,units", "a,,3", "b,200,", *stores(9)]
+    lines.append(total("Total", ["a,0,3", "b,200,0", *stores(9)]))
+    assert "holds the totals" in kmeans(lines, "-k 1 --max-bad-rows 2", status=2).stderr
+
+
+def test_subtotals_of_a_long_table():
+    halves = stores(600), stores(600, 600)
+    lines = [line for it in halves for line in (*it, total("Region Total", it))]
+    asks(["store,sales,units", *lines], "could be a row, or the total", chunk=100)

@@ -35,7 +35,7 @@ def outcome(lines, gaps):
         parsed = read(lines, gaps=gaps)
     except InputError:
         return "asks"
-    return np.nan_to_num(parsed.values, nan=-1).tolist(), parsed.faults
+    return np.nan_to_num(parsed.values, nan=-1).tolist(), sorted(parsed.faults)
 
 
 @settings(max_examples=300)

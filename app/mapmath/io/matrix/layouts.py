@@ -56,7 +56,8 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
     if len(own) > 2 and table.named and not table.columns[own[0]].name and format == "cells":
         own = own[1:]  # pandas' index
     columns = [table.columns[i] for i in own]
-    if format == "cells" and not summary and not _are_in_order(columns, table.named, bool(apart)):
+    in_order = _are_in_order(columns, table.named, bool(apart))
+    if format == "cells" and not (summary or in_order):
         raise InputError(
             f"The columns of {table} ({listing(table.names)}) are not plainly a row, a column and "
             f"a value, in that order. Name those with {options.columns_remedy}."
@@ -71,7 +72,7 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
         )
     if _could_be_cells(columns, table.named) or (apart and _has_keys_apart(apart, columns)):
         remedy = f"Pass {options.format_remedy}, or name the cells' columns with"
-        if len(own) > 3 or not _are_in_order(columns, table.named, bool(apart)):
+        if len(own) > 3 or not in_order:
             remedy = (
                 f"Pass {options.option('format rows')} for rows, or name the cells' columns with"
             )

@@ -34,6 +34,8 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     key = table.find(options.key, options.option("key"))
     choice = FeatureChoice(options.features, [*options.ignore, key + 1], side=options.side)
     features = choose_features(table, choice)
+    left_out = [(at, "key" if at == key else why) for at, why in features.left_out]
+    features = replace(features, left_out=left_out)
     requests = features.requests("float" if options.floats else "number")
     requests.insert(1, ColumnRequest("key", [key]))
 

@@ -32,6 +32,7 @@ _HOLDS_NUMBERS = "|".join(
         rf"{_N} ?(?:(?:±|\+/?-) ?{_N}|\[\w+\])",  # with an error, or a footnote
         rf"\[?[A-Za-z][\w.]*\([\[']*{_N}[^\n]*[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
         rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N} \pL{{1,3}}\.?",  # other currencies
+        r"[A-Z][A-Za-z]?/? ?[0-9]{1,3}(?:[.,][0-9]{3})+(?:[.,][0-9]{2})?",  # Rp432,000
         rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
         r"-?[0-9]*\.[0-9]+(?:[,; ]+-?[0-9.eE\-]+)+|-?[0-9]+(?:[,; ]+-?[0-9.]+){4,}",  # bare lists
         r"-?[0-9.]+(?:e[+\-]?[0-9]+)?(?:[,;|] ?-?[0-9.]+(?:e[+\-]?[0-9]+)?)+",  # 1;2 and 3|5|8
@@ -49,7 +50,7 @@ def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
     values = pc.utf8_trim_whitespace(counted.field("values"))
     times = counted.field("counts").to_numpy() * step
     numeric = matches(values, _HOLDS_NUMBERS) & ~matches(
-        values, f"[0-9]+(st|nd|rd|th)|{numbers.ADDRESS}"
+        values, f"[0-9]+(st|nd|rd|th)|[2-6](X[LS]|G)|{numbers.ADDRESS}"
     )
     words = ~numeric & ~numbers.are_missing(values)
     if numeric.any():

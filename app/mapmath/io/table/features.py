@@ -90,7 +90,9 @@ class Features:
         )
         of_text = table.text_report(self.presumed_text or [], report)
         doubts.check_numbers_in_text(of_text, table.columns, remedy)
-        if self.presumed_text is not None and self.left_out:  # which may be calling it a total
+        # In a small or a nameless table of mere numbers, a row may well be the sum of the others.
+        may_have_totals = self.left_out or (table.named and report.rows > 10)
+        if self.presumed_text is not None and may_have_totals:
             self._check_totals(table, report)
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(

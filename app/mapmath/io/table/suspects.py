@@ -22,6 +22,10 @@ _COUNTER = re.compile(
 _LEAST_COUNTED = 10  # fewer values count up by chance
 # A spreadsheet's day numbers from 1954 to 2064, and days like 20240131.
 _DAY = re.compile(r"[2-5][0-9]{4}(\.[0-9]*)?|(19|20)[0-9]{2}[01][0-9][0-3][0-9](\.0)?")
+_TIME_NAME = re.compile(
+    r"(?i:(?<![a-z])(date|dt|(date|unix|start|end)?time)(?![a-z])|timestamp|_at$|^(ts|day)$)"
+    r"|[a-z](Date|Time)|^(Date|Time)[A-Z]"
+)
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
 
 
@@ -97,7 +101,8 @@ def _counts_up(values: list[int]) -> bool:
 
 def _holds_times(table: Table, at: int) -> bool:
     column = table.columns[at]
-    if re.search(r"(?i:(^|[\W_])(date|dt|day)([\W_]|$))|[a-z]Date|^Date[A-Z]", column.name):
+    is_named_so = _TIME_NAME.search(column.name) and not re.search("(?i)to.?date", column.name)
+    if is_named_so and not re.search("(?i)time", column.name):
         (fields,) = table.first_values([at])
         if (present := [*filter(None, fields)]) and all(map(_DAY.fullmatch, present)):
             return True
@@ -106,8 +111,7 @@ def _holds_times(table: Table, at: int) -> bool:
         return True  # the milliseconds of a log's 10:00:05,572
     # pandas writes times into JSON as milliseconds, which for whole seconds end in 000.
     in_milliseconds = all(len(it) == 13 and it.endswith("000") for it in column.sample)
-    is_named_so = re.search(r"(?i)time|date|_at$|^ts$", column.name) is not None
-    return table.named and column.holds_unix_times and (in_milliseconds or is_named_so)
+    return table.named and column.holds_unix_times and (in_milliseconds or bool(is_named_so))
 
 
 def _left_by_a_program(table: Table, at: int) -> str | None:

@@ -1,12 +1,14 @@
 """Rows that sum up the others, as reports, pivot tables and SQL's rollups have them.
 
-`note_totals` runs on a chunk in a task. The `check_` functions run on the driver, and raise.
+`note_totals` runs on a chunk in a task. The `check_` functions run on the driver, and raise. Only a
+row that is called Total and adds up is refused; anything less certain is a question.
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +20,42 @@ from mapmath.io.table.rows import Finding, Rows, Topic
 from mapmath.io.values import numbers
 from mapmath.io.values.strings import finds
 
-_TOTAL = r"""(?i)\b((sub|grand ?)?totals?|sum|summe|gesamt\w*)\b|(^|[\t,;|])"?(?-i:All)"?[\t,;|]"""
-_MIDDLE = r'^"?(All|(?i:average|avg|mean|median))"?[\t,;|]'
-_STATISTIC = (
-    rf'{_MIDDLE}|^"?(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|[27]5%|50%)"?[\t,;|]'
-)
-_NAMELESS = r'(^|[\t,;|])(""|NULL)?[\t,;|]'
+_SEP = r"[\t,;|:\x01]"
+_WORDS = r"(?i:(sub|grand ?)?totals?|sum|summe|gesamt\w*)"
+
+
+def _field(label: str, first: bool = False) -> str:
+    """The pattern of a line that has this label for a whole field."""
+    return rf'{"^" if first else f"(^|{_SEP})"} *"?({label})"?( *{_SEP}| +[-0-9])'
+
+
+_TOTAL = _field(f"{_WORDS}|All")
+_MIDDLE = _field(r"All|(?i:average|avg\\.?|mean|median|overall)", first=True)
+_SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
+_STATISTIC = f"{_MIDDLE}|{_SPREAD}"
+_LABELLED = rf'\b{_WORDS}\b|{_TOTAL}|{_STATISTIC}|(^|{_SEP})(""|NULL)?[\t,;|\x01]'
+
 _SUMMED_COLUMNS = 64
 _REPORT_ROWS = 10_000  # of a longer split, only the likeliest rows are searched
 _LAST_ROWS = 3  # a total, an average and a footnote
 _FOOTER_ROWS = 8  # as pandas' describe has
 _LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
+_ROUNDING = 2e-3  # a report rounds its rows and its total apart
+_BY_CHANCE = 20  # sums up to this often agree
+_TELLING = 1000  # and from this on, one column that agrees is enough
+_OUTSIZED = 20  # times the mean, as a subtotal is
+
+
+@dataclass(frozen=True)
+class _Sums:
+    rows: int
+    values: np.ndarray  # for each column
+
+    def __add__(self, other: _Sums) -> _Sums:
+        return _Sums(self.rows + other.rows, self.values + other.values)
+
+    def __sub__(self, other: _Sums) -> _Sums:
+        return _Sums(self.rows - other.rows, self.values - other.values)
 
 
 def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
@@ -40,45 +67,43 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isnan(sums := np.ones(len(rows)) @ values).any():
             sums = (values := np.nan_to_num(values)).sum(axis=0)
-        rows.note(("sums",), times=sums)
+        rows.note(("sums",), times=_Sums(len(rows), sums))
         largest = int(values[:, 0].argmax())
         for row in {0, len(rows) - 1, largest}:
             own = values[row].astype(float)
-            if (np.abs(own) * 1.001 * max(_LEVELS) >= np.abs(sums - own)).all():
-                rows.note(("large", rows.split, rows.lines_before, row), row, times=own)
+            large = np.abs(own) * 1.001 * max(_LEVELS) >= np.abs(sums - own)
+            if large.all() or (large & (np.abs(own) >= _TELLING)).any():
+                rows.note(("large", rows.split, rows.lines_before, row), row, times=_Sums(1, own))
         if rows.lines is not None:
             likeliest = np.unique([0, largest, *range(len(rows))[-_LAST_ROWS:]])
             _note_labelled(rows, rows.lines, values, likeliest)
 
 
-def _are_labelled(lines: pa.Array) -> np.ndarray:
-    return finds(lines, f"(?:{_TOTAL})|{_STATISTIC}|{_NAMELESS}")
-
-
 def _note_labelled(rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: np.ndarray) -> None:
-    """All of them together, and each of the likeliest. An amount is [rows, *the columns' sums]."""
+    """Note each of the likeliest rows that has a total's label or lacks one, and all together."""
 
     def among(some: np.ndarray) -> np.ndarray:
-        return some[_are_labelled(lines.take(rows.at[some]))]
+        return some[finds(lines.take(rows.at[some]), _LABELLED)]
 
     if not len(singles := among(likeliest)):
         return
     is_short = not rows.lines_before and len(rows) <= _REPORT_ROWS
     labelled = among(np.arange(len(rows))) if is_short else singles
     texts = lines.take(rows.at[labelled])
-    together = np.append(len(labelled), values[labelled].sum(axis=0, dtype=float))
-    rows.note(("totals",), labelled[0], texts[0].as_py(), together)
+    together = _Sums(len(labelled), values[labelled].sum(axis=0, dtype=float))
+    rows.note(("all labelled",), labelled[0], texts[0].as_py(), together)
     rows.note(("statistics",), times=int(finds(texts, _STATISTIC).sum()))
+    rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
     for row in singles.tolist():
-        line, own = lines[int(rows.at[row])].as_py(), np.append(1.0, values[row])
-        rows.note(("total", rows.split, rows.lines_before, row), row, line, own)
+        line, own = lines[int(rows.at[row])].as_py(), _Sums(1, values[row].astype(float))
+        rows.note(("labelled", rows.split, rows.lines_before, row), row, line, own)
 
 
 def typed_report(table: Table, labels: list[int], features: list[int]) -> ReadReport | None:
-    """For a table without lines: a report on its first rows, if any of them is labelled."""
+    """For a table without lines: a report on its first rows, whose labels stand in for lines."""
     names = zip(*table.first_values(labels), strict=True)
     lines = pa.array(["".join(f"{it or ''}," for it in row) for row in names], pa.string())
-    if not _are_labelled(lines).any():
+    if not finds(lines, _LABELLED).any():
         return None
     columns = table.first_values(features[:_SUMMED_COLUMNS])
     parsed = [numbers.parse(pa.array(it, pa.string()).fill_null(""), False) for it in columns]
@@ -86,65 +111,93 @@ def typed_report(table: Table, labels: list[int], features: list[int]) -> ReadRe
     return ReadReport({rows.split: SplitCounts.of(rows)}, [str(table)], table.unit)
 
 
-def _scopes(report: ReadReport) -> Iterator[tuple[dict[Topic, Finding], list[SplitCounts]]]:
-    """Totals may be those of their own file, or of all the parts of a folder."""
-    for file, splits in report.by_file.items():
-        yield report.findings_in(file), splits
-    if len(report.by_file) > 1:
-        yield report.findings, report.splits
-
-
 def check_totals(report: ReadReport) -> None:
-    """Refuse labelled rows that hold the sum of some column, or the means of all."""
-    for findings, splits in _scopes(report):
-        if together := findings.get(("totals",)):
-            everything = np.append(sum(it.rows for it in splits), findings["sums",].times)
-            singles = [it for topic, it in findings.items() if topic[0] == "total"]
-            for total in [*sorted(singles, key=lambda it: it[:2]), together]:
-                if _sums_up(total, everything - together.times):
-                    why = "it holds the totals of the other rows. Delete it, and any subtotals"
-                    raise report.error(BadRow(total.split, total.line, why, total.text))
-
-
-def _sums_up(total: Finding, rest: np.ndarray) -> bool:
-    (count, own), (others, sums) = ((it[0], it[1:]) for it in (total.times, rest))
-
-    def near(expected: np.ndarray) -> np.ndarray:
-        return np.abs(expected - own) < 2e-3 * np.abs(own)
-
-    if others < 2:
-        return False
-    is_named = re.search(_TOTAL, total.text) is not None
-    telling = np.abs(own) > (0 if is_named else 20)  # small numbers agree by chance
-    levels = _LEVELS if count > 1 else (1,)  # each holds the rest once
-    factors = [it for it in levels if it * others > 1.5 * count]  # totals are the larger rows
-    is_sum = any((near(it * sums) & telling).any() for it in factors)
-    return is_sum or bool(is_named and count == 1 and near(sums / others).all())
+    """Refuse rows called Total that hold the sum of some column."""
+    for scope in _scopes(report):
+        for row in scope.sums_of_the_rest():
+            if re.search(_TOTAL, row.text):
+                why = "it holds the totals of the other rows. Delete it, and any subtotals"
+                raise report.error(BadRow(row.split, row.line, why, row.text))
 
 
 def check_doubtful_totals(report: ReadReport, remedy: str) -> None:
-    """Ask about a footer of statistics, and about a sum of all the others under any name."""
-    for findings, splits in _scopes(report):
-        others = sum(it.rows for it in splits) - 1
-        for topic, row in findings.items() if others > 2 else ():
-            if (topic[0] == "large" and _is_grand_total(row, findings["sums",].times, others)) or (
-                topic[0] == "total" and _ends_a_footer(row, splits[-1], findings["statistics",])
-            ):
-                raise InputError(
-                    f"{report.where(row)} could be a row, or the total or a statistic of the "
-                    f"others. {remedy}"
-                )
+    """Ask about sums under any other label or none, and about a footer of statistics."""
+    for scope in _scopes(report):
+        for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.footers():
+            raise InputError(
+                f"{report.where(row)} could be a row, or the total or a statistic of the others. "
+                f"{remedy}"
+            )
 
 
-def _is_grand_total(row: Finding, sums: np.ndarray, others: int) -> bool:
-    levels = (it for it in _LEVELS if others > 3 * it - 1)
-    adds_up = any(np.allclose(sums, (it + 1) * row.times, rtol=1e-6, atol=0) for it in levels)
-    digits = "".join(f"{it:g}" for it in np.unique(np.abs(row.times)) if it)
-    return adds_up and len(digits) > 2  # fewer agree by chance
+def _scopes(report: ReadReport) -> Iterator[_Scope]:
+    """Totals may be those of their own file, or of all the parts of a folder."""
+    for file, splits in report.by_file.items():
+        yield _Scope(report.findings_in(file), splits)
+    if len(report.by_file) > 1:
+        yield _Scope(report.findings, report.splits)
 
 
-def _ends_a_footer(row: Finding, last: SplitCounts, statistics: Finding) -> bool:
-    """One row called Max is a person, and many called All are a category."""
-    if (row.split, row.line) != (last.split, last.last_row) or not re.search(_STATISTIC, row.text):
-        return False
-    return (1 if re.search(_MIDDLE, row.text) else 2) <= statistics.times <= _FOOTER_ROWS
+@dataclass(frozen=True)
+class _Scope:
+    """What was noted of some rows. A finding's `times` are its `_Sums`."""
+
+    findings: dict[Topic, Finding]
+    splits: list[SplitCounts]
+
+    def _each(self, name: str) -> list[Finding]:
+        found = [it for topic, it in self.findings.items() if topic[0] == name]
+        return sorted(found, key=lambda it: (it.split, it.line))
+
+    @property
+    def _rest(self) -> _Sums:
+        return self.findings["sums",].times - self.findings["all labelled",].times
+
+    def sums_of_the_rest(self) -> Iterator[Finding]:
+        """The labelled rows that hold some column's sum, each alone or all together."""
+        for found in *self._each("labelled"), *self._each("all labelled"):
+            own, rest = found.times, self._rest
+            is_named = re.search(rf"\b{_WORDS}\b|{_TOTAL}", found.text)
+            lacks_rows = rest.rows > 2 and any(it.bad for it in self.splits)
+            if is_named and lacks_rows and (own.values >= rest.values).all():
+                yield found
+            telling = self.findings["nonzeros",].times > (1 if is_named else 2)
+            telling &= np.abs(own.values) > (0 if is_named else _BY_CHANCE)
+            for levels in _LEVELS if own.rows > 1 else (1,):  # each level holds the rest once
+                are_larger_rows = levels * rest.rows > 1.5 * own.rows
+                if are_larger_rows and (_agree(own.values, levels * rest.values) & telling).any():
+                    yield found
+
+    def grand_totals(self) -> Iterator[Finding]:
+        """The rows, whatever their label, that are the sum of the others."""
+        for found in self._each("large"):
+            own, others = found.times.values, self.findings["sums",].times - found.times
+            exact = np.isclose(others.values, own, rtol=1e-4, atol=0) & (np.abs(own) >= _TELLING)
+            if others.rows >= 10 and (exact & (own % 500 != 0)).any():  # round sums come twice
+                yield found
+            digits = "".join(f"{it:g}" for it in np.unique(np.abs(own)) if it)
+            for levels in _LEVELS if len(digits) > 2 else ():  # fewer digits agree by chance
+                adds_up = np.allclose(others.values, levels * own, rtol=2e-6, atol=0)
+                if adds_up and others.rows >= 3 * levels:
+                    yield found
+
+    def footers(self) -> Iterator[Finding]:
+        """The last row, if it is a statistic, a subtotal, or a Total that holds the means."""
+        end = self.splits[-1].split, self.splits[-1].last_row
+        for found in self._each("labelled"):
+            if (found.split, found.line) == end and self._rest.rows > 1 and self._is_footer(found):
+                yield found
+
+    def _is_footer(self, row: Finding) -> bool:
+        own, means = row.times.values, self._rest.values / self._rest.rows
+        if re.search(_STATISTIC, row.text):  # one Max is a person, and many All are a category
+            least = 1 if re.search(_MIDDLE, row.text) else 2
+            return least <= self.findings["statistics",].times <= _FOOTER_ROWS
+        if re.search(_TOTAL, row.text) and _agree(own, means).all():
+            return True
+        is_outsized = (np.abs(own) > _OUTSIZED * np.abs(means)).all()
+        return bool(is_outsized and re.search(rf"\b{_WORDS}\b", row.text))
+
+
+def _agree(sums: np.ndarray, expected: np.ndarray) -> np.ndarray:
+    return np.abs(expected - sums) < _ROUNDING * np.abs(sums)

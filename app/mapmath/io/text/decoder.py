@@ -69,9 +69,7 @@ class DelimitedDecoder:
         names = self.dialect.syntax.fields([header])[0]
         if not all(map(numbers.is_number, names)):
             rows.skip(again, "header")
-        elif (
-            self.quick.floats or max(map(len, names)) > 2
-        ):  # among small integers it is no surprise
+        elif self.quick.floats or max(map(len, names)) > 2:  # among small integers, no surprise
             reason = "it could be the header again, or a row. Delete it, or write the row otherwise"
             rows.reject(again, lambda _: reason, fatal=True)
 
@@ -109,7 +107,8 @@ class DelimitedDecoder:
         at = np.flatnonzero(comments & ~unusual(rows, SPACED))
         bare = pc.replace_substring_regex(rows.good_lines().take(at), MARKED + "+", "")
         if len(at) and len(at := at[self.dialect.are_rows(bare)]):
-            rows.note(("marked keys", bool(uses)), at[0], rows.text(rows.at[at[0]]) or "", len(at))
+            topic = "marked", "key" if uses else "unused"
+            rows.note(topic, at[0], rows.text(rows.at[at[0]]) or "", len(at))
 
     def _skip_header(self, rows: Rows, header: str, bare: np.ndarray) -> np.ndarray:
         """Skip the header and all above it. Returns `bare` for the rows that remain."""

@@ -36,7 +36,7 @@ class QuickReader:
     def of(cls, dialect: Dialect, convert: Converter, columns: Sequence[Column]) -> QuickReader:
         numeric = {at: it for at, it in enumerate(columns) if it.numeric}
         floats = (at for at, it in numeric.items() if it.kind == "float")
-        adorned = (at for at, it in numeric.items() if not all(map(_PLAIN.fullmatch, it.sample)))
+        adorned = (at for at, it in numeric.items() if any(map(_is_adorned, it.sample)))
         return cls(dialect, convert, frozenset(floats), frozenset(adorned))
 
     def read(self, rows: Rows, lines: pa.Array) -> dict[int, pa.Array] | None:
@@ -138,6 +138,10 @@ class QuickReader:
         spelling.survey(rows, digits, None, len(floats), sample)
         rows.note(("read with", mark))
         return True
+
+
+def _is_adorned(field: str) -> bool:
+    return not _PLAIN.fullmatch(field) and numbers.is_number(field)
 
 
 def _has_runs_of_blanks(text: pa.Buffer) -> bool:

@@ -81,9 +81,10 @@ class DelimitedTable(LineTable):
 
     def _ask_about_marked_keys(self, report: ReadReport) -> None:
         """Where the first column is not in use, a few such lines count as comments."""
-        unused = report.findings.get(("marked keys", False))
-        are_many = unused and unused.times > max(2, report.rows / 10)
-        if found := unused if are_many else report.findings.get(("marked keys", True)):
+        found, unused = (report.findings.get(("marked", it)) for it in ("key", "unused"))
+        if unused and unused.times > max(2, report.rows / 10):
+            found = unused
+        if found:
             raise InputError(
                 f"{report.where(found)}: {quoted(found.text, 40)} could be a comment, or a row "
                 "whose id has that mark. Put a blank after the mark of each comment, or take the "
@@ -97,8 +98,8 @@ class DelimitedTable(LineTable):
         sizes = rf"{others}\s+2" if self.dialect.width == 2 else rf"[0-9]+\s+[0-9]+\s+{others}"
         if self.dialect.width == 2 and _starts_with_largest(self.columns[0]):
             sizes += rf"|[0-9]+\s+{others}"  # a graph's nodes and edges
-        by_chance = others < (4 if self.dialect.width == 2 else 10)
-        by_chance &= not (others > 2 and all(map(_starts_with_largest, self.columns[:2])))
+        is_largest = all(map(_starts_with_largest, self.columns[:2]))
+        by_chance = others < (3 if is_largest else 4 if self.dialect.width == 2 else 10)
         if not (stated or by_chance) and re.fullmatch(sizes, first.strip()):
             line = self.head.lines.index(first) + 1
             raise InputError(

@@ -138,7 +138,8 @@ class Converter:
         width = len(request.columns)
         digits, units = numbers.split_units(pc.utf8_trim_whitespace(fields))
         if (mark := self.marks.get(rows.split[0])) is None:
-            spelling.survey(rows, digits, units, width, np.arange(len(rows)))
+            adorned = None if units is None else fields
+            spelling.survey(rows, digits, adorned, width, np.arange(len(rows)))
             mark = spelling.likeliest_mark(rows.findings)
             if holds(digits, ".") or holds(digits, ","):
                 rows.note(("read with", mark))

@@ -15,7 +15,7 @@ MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "\\n", "<na>"})
 OTHER_MARK = {".": ",", ",": "."}
 _GROUPERS = "\u00a0\u202f\u2009'\u2019"
 _GAP = "[ \u00a0\u202f]*"
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿₫]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR|zł|Kč|kr|Rs\.?)"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥฿₠-₿￡￥￦]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR|zł|Kč|kr|Rs\.?)"
 _DIGIT = "[0-9\uff10-\uff19\u0660-\u0669]"  # also full-width and Arabic, which are then refused
 _DIGITS = (
     rf"(?:{_DIGIT}+(?:[.,]{_DIGIT}*)?|[.,]{_DIGIT}+"
@@ -26,8 +26,8 @@ _DIGITS = (
 # What was surely meant as a number. It makes its column numeric even where it cannot be read,
 # so that it is reported and not left out as text.
 NUMBER = (
-    rf"\(?[+\-−]?(?:{_CURRENCY}{_GAP}\(?[+\-−]?)?{_DIGITS}[\-)]?(?:{_GAP}(?:{_CURRENCY}|%)\)?)?"
-    rf"|{_CURRENCY}{_GAP}-|-{_GAP}{_CURRENCY}"
+    rf"\(?[+\-−]?(?:{CURRENCY}{_GAP}\(?[+\-−]?)?{_DIGITS}[\-)]?(?:{_GAP}(?:{CURRENCY}|%)\)?)?"
+    rf"|{CURRENCY}{_GAP}-|-{_GAP}{CURRENCY}"
     r"|(?i:[+\-]?inf(?:inity)?|true|false|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!))"
 )
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
@@ -91,15 +91,15 @@ def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         fields = pc.if_else(pc.equal(lower, "true"), "1", fields)
         fields = pc.if_else(pc.equal(lower, "false"), "0", fields)
     marked = np.zeros(len(fields), bool)
-    marked[odd] = finds(fields.filter(odd), f"{_CURRENCY}|%")
+    marked[odd] = finds(fields.filter(odd), f"{CURRENCY}|%")
     if not marked.any():
         return fields, None
     some, where = fields.filter(marked), pa.array(marked)
-    units = pc.extract_regex(some, f"(?P<unit>{_CURRENCY}|%)").field("unit")
-    negative = rf"^({_CURRENCY}{_GAP})?\(([^%]*)\)$"  # an accountant's ($5) or $(5)
+    units = pc.extract_regex(some, f"(?P<unit>{CURRENCY}|%)").field("unit")
+    negative = rf"^({CURRENCY}{_GAP})?\(([^%]*)\)$"  # an accountant's ($5) or $(5)
     digits = pc.replace_substring_regex(some, negative, r"-\1\2")
-    digits = pc.replace_substring_regex(digits, rf"^([+\-−]?){_CURRENCY}{_GAP}", r"\1")
-    digits = pc.replace_substring_regex(digits, f"{_GAP}(?:{_CURRENCY}|%)$", "")
+    digits = pc.replace_substring_regex(digits, rf"^([+\-−]?){CURRENCY}{_GAP}", r"\1")
+    digits = pc.replace_substring_regex(digits, f"{_GAP}(?:{CURRENCY}|%)$", "")
     digits = pc.replace_substring_regex(digits, "^-$", "0")  # and an accountant's $ -
     no_units = pa.repeat("", len(fields))
     return pc.replace_with_mask(fields, where, digits), pc.replace_with_mask(no_units, where, units)

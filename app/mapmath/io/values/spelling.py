@@ -14,16 +14,19 @@ from mapmath.errors import InputError, quoted
 from mapmath.io.options import ReadOptions
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.rows import Finding, Rows, Topic
-from mapmath.io.values.numbers import OTHER_MARK, grouped, plain
+from mapmath.io.values.numbers import CURRENCY, OTHER_MARK, grouped, plain
 from mapmath.io.values.strings import finds, holds, mask, matches
 
 _NAMES = {".": "point", ",": "comma"}
 
 
 def survey(
-    rows: Rows, digits: pa.Array, units: pa.Array | None, width: int, of_rows: np.ndarray
+    rows: Rows, digits: pa.Array, adorned: pa.Array | None, width: int, of_rows: np.ndarray
 ) -> None:
-    """Note what the digits show. They are `width` for each of the rows at the indices `of_rows`."""
+    """Note what the digits show. They are `width` for each of the rows at the indices `of_rows`.
+
+    `adorned` has them as they are written, if any has a currency or a percent sign.
+    """
 
     def note(topic: Topic, found: np.ndarray) -> None:
         if found.any():
@@ -33,8 +36,8 @@ def survey(
     if not (holds(digits, ".") or holds(digits, ",")):
         return
     readable = {mark: matches(digits, f"{plain(mark)}|{grouped(mark)}") for mark in ".,"}
-    if units is not None:  # dollars and pounds are written with a decimal point
-        readable[","] = readable[","] & ~(readable["."] & matches(units, "[$£]"))
+    if adorned is not None:  # $1,234 is thousands, but $1.234 may be pesos and 1,234 $ French
+        readable[","] = readable[","] & ~(readable["."] & finds(adorned, r"^[ (+\-]*[$£].*,"))
     either, has_mark = readable["."] & readable[","], finds(digits, "[.,]")
     for mark, other in OTHER_MARK.items():
         sure = readable[mark] & ~either & has_mark
@@ -51,8 +54,8 @@ def survey(
         uneven = pointed & np.tile(has_bare, len(of_rows))
         note(("beside whole numbers",), uneven)
         note(("like thousands",), uneven & finds(digits, "0$"))
-        if units is not None:
-            note(("like thousands",), pointed & matches(units, "€|EUR"))
+        if adorned is not None:
+            note(("like thousands",), pointed & finds(adorned, CURRENCY))
 
 
 def proves(digits: pa.Array, mark: str) -> bool:
@@ -92,6 +95,7 @@ def settle_mark(report: ReadReport, file: int, sep: str | None, options: ReadOpt
     elif not proofs and ("either", ".") in findings:
         # Where the comma is the decimal mark, spreadsheets save with semicolons or tabs.
         suggestive = sep == ";" or (sep == "\t" and ("beside whole numbers",) in findings)
+        suggestive |= ("decimal mark", ",") in report.findings  # in another file
         doubtful = "." if suggestive or ("like thousands",) in findings else None
     if doubtful is None:
         return mark

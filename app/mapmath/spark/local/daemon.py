@@ -4,10 +4,13 @@ Left to itself, every worker compiles PySpark from a zip and then imports NumPy,
 PyArrow, which is a second or two for each of them.
 """
 
+import functools
 import gc
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 
 class _NoPandas:
@@ -16,6 +19,14 @@ class _NoPandas:
     def find_spec(self, name: str, *_: object) -> None:
         if name == "pandas":
             raise ModuleNotFoundError(name=name)
+
+
+def _until_hung_up(worker: Callable[..., int], *arguments: object) -> int:
+    """As Spark stops, it closes an idle worker's Unix socket, and that is worth no traceback."""
+    try:
+        return worker(*arguments)
+    except BrokenPipeError:
+        return 1
 
 
 def main() -> None:
@@ -33,8 +44,10 @@ def main() -> None:
     import_module("pyspark.worker")
     for job in "kmeans", "matmul", "neighbors":
         import_module(f"mapmath.pipelines.{job}")
+    daemon: Any = import_module("pyspark.daemon")
+    daemon.worker = functools.partial(_until_hung_up, daemon.worker)
     gc.freeze()
-    import_module("pyspark.daemon").manager()
+    daemon.manager()
 
 
 if __name__ == "__main__":
