@@ -217,3 +217,8 @@ def test_the_nodes_of_a_named_edge_list_are_ids_in_any_reading(spark, write):
         spark, write("e", ["# FromNodeId\tToNodeId", "10\t20", "20\t30"]), format="cells"
     )
     assert edges.row_keys().tolist() == [10, 20, 30]
+
+
+def test_an_array_follows_the_keys_even_if_the_header_is_shuffled_numbers(spark, write):
+    table = Matrix.read(spark, write("t.csv", ["id,2,0,1", "a,3,1,2"]), header=True, ignore="id")
+    assert table @ pd.Series([1, 10, 100]) == [321]

@@ -212,3 +212,34 @@ def test_a_file_is_not_read_against_the_mark_of_its_neighbour(kmeans, write):
 def test_names_and_values_that_only_resemble_others():
     lines = ["lifetime_views,year_to_date,size", "1200000000,30311,2XL", "1209876543,30622,S"]
     assert read(lines).check().names == ["lifetime_views", "year_to_date"]
+
+
+def test_a_header_of_shuffled_positions_against_an_array(matmul, tmp_path):
+    np.save(weights := tmp_path / "w.npy", [[1], [10], [100]])
+    pd.DataFrame({"user": ["ann"], "2": 3, "0": 1, "1": 2}).to_parquet(path := tmp_path / "t")
+    for options in "--left-key user", "--left-format rows":
+        asked = matmul(path, weights, options, status=2)
+        assert "could be positions in the other operand" in asked.stderr
+
+
+def test_the_inner_key_is_not_multiplied_as_a_value(matmul):
+    ratings, factors = ["user,item,n", "a,1,5", "a,2,3"], ["item,f,g", "2,0.5,1.5", "1,2.0,4.5"]
+    columns = "--left-columns user,item,n"
+    assert "'item' is one operand's inner key" in matmul(ratings, factors, columns, status=2).stderr
+    keyed = matmul(ratings, factors, f"{columns} --right-key item --to cells")
+    assert keyed.cells == {("a", "f"): 11.5, ("a", "g"): 27}
+
+
+def test_an_index_that_runs_on_through_the_files_of_a_folder(matmul, tmp_path):
+    (folder := tmp_path / "x").mkdir()
+    MEASURED[:5].to_parquet(folder / "a")
+    MEASURED[5:].to_parquet(folder / "b")
+    MEASURED.sample(frac=1, random_state=1).to_parquet(shuffled := tmp_path / "y")
+    done = matmul(folder, shuffled, "--transpose-left --to npy")
+    np.testing.assert_allclose(np.load(done.out / "product.npy"), MEASURED.T @ MEASURED)
+
+
+def test_headers_from_numpy_and_from_a_spectrometer():
+    assert read(["# a, b", "1.5 2.5"]).names == ["a", "b"]
+    spectra = pd.concat([MEASURED] * 2).set_axis([400.5, 410.5, 420.5, 430.5], axis=1)
+    asks(spectra.to_csv(index=False), "a header of numbers")

@@ -57,7 +57,7 @@ def right_operand(job: Job, inner: Axis, given: Any, side: str) -> Leaf:
     """The array as a matrix whose rows meet that axis."""
     keys, values = by_sorted_keys(inner, given, side)
     matrix = arrays.from_array(job, values, base=0, row_keys=keys)
-    return Leaf(replace(matrix, rows=replace(inner, labels=())))
+    return Leaf(replace(matrix, rows=inner))
 
 
 def by_number(node: Node, operation: Operation, number: Any) -> Node:

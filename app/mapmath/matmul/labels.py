@@ -123,6 +123,8 @@ def meet_by_name(
         )
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
     if how is None:
+        _check_key_among_features(left.cols, right)
+        _check_key_among_features(right.rows, left.T)
         _check_ids(left.cols, right.rows)
         _check_ids(right.rows, left.cols)
     for pair in pairs:
@@ -173,15 +175,27 @@ def _choose(matches: list[_Match], how: str | None) -> _Match | None:
     return None
 
 
+def _check_key_among_features(inner: Axis, table: TiledMatrix) -> None:
+    """Ask if a table would be multiplied by a column that has the name of the inner key."""
+    header = table.cols.header
+    if not (inner.column and header and table.rows.kind == "position"):
+        return
+    if inner.column.casefold() in (str(name).casefold() for name in header.header or ()):
+        raise InputError(
+            f"{quoted(inner.column)} is one operand's inner key, and a column of values in "
+            f"{header.title}. Pass {_BY_KEY}, or {_BY_POSITION}."
+        )
+
+
 def _check_ids(own: Axis, other: Axis) -> None:
     """Ask if ids are the positions of a nameless axis, but come in another order."""
     if other.labels or not own.kind == other.kind == "position":
         return
     for ids in own.labels:
-        if ids.rank == Rank.ID and ids.column and ids.load and are_shuffled(ids.load(), own.size):
+        if ids.rank == Rank.ID and ids.load and are_shuffled(ids.load(), own.size):
             raise InputError(
                 f"The ids in {ids.title} could be positions in the other operand, and are not in "
-                f"order. Sort the table by them, or pass {_BY_POSITION}."
+                f"order. Put the table in their order, or pass {_BY_POSITION}."
             )
 
 

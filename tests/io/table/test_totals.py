@@ -118,3 +118,8 @@ def test_subtotals_of_a_long_table():
     halves = stores(600), stores(600, 600)
     lines = [line for it in halves for line in (*it, total("Region Total", it))]
     asks(["store,sales,units", *lines], "could be a row, or the total", chunk=100)
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_a_mean_of_the_rows_behind_the_table(label):
+    asks(["store,sales,units", *stores(60), f"{label},480.5,4.8"], "line 62 could be a row")

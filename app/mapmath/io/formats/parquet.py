@@ -57,9 +57,7 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     table = FrameTable(subsets, source, options, "parquet", halves)
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
     index = [it if isinstance(it, str) else it["name"] for it in indexes]
-    for it in indexes if len(source.files) == 1 else ():
-        if isinstance(it, dict) and it["name"] is None:
-            table.range_index = range(it["start"], it["stop"], it["step"])
+    table.range_index = _range_index(source, first)
     times = types.times_as_integers(first)
     nulls = [field.name for field in first if field.type == pa.null() and len(subsets) == 1]
     for at, column in enumerate(table.columns):
@@ -67,6 +65,22 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
         role = "index" if column.name in index else column.role
         table.columns[at] = column._replace(kind=kind, role=role)
     return table
+
+
+def _range_index(source: Input, first: pa.Schema) -> range | None:
+    """pandas' unnamed index of evenly spaced numbers, if it runs on from one file to the next."""
+
+    def own(schema: pa.Schema) -> range | None:
+        for it in (schema.pandas_metadata or {}).get("index_columns", []):
+            if isinstance(it, dict) and it["name"] is None:
+                return range(it["start"], it["stop"], it["step"])
+        return None
+
+    if not (start := own(first)) or len(source.files) == 1:
+        return start
+    second, last = (own(types.read_schema(source.files[at])) for at in (1, -1))
+    runs_on = second and last and second.start == start[-1] + start.step
+    return range(start.start, last.stop, start.step) if runs_on and last else None
 
 
 def _casts(schema: pa.Schema) -> dict[str, str]:

@@ -85,8 +85,8 @@ def _row_labels(
         for at, column in enumerate(table.columns)
         if at not in features.columns and _may_name_rows(table, at)
     ]
-    if isinstance(table, FrameTable) and table.range_index:
-        candidates.append(_range_labels(job, table, table.range_index))
+    if (index := isinstance(table, FrameTable) and table.range_index) and len(index) == report.rows:
+        candidates.append(_range_labels(job, table, index))
     return (*sorted(candidates, key=lambda it: it.rank)[:_LABEL_COLUMNS],)
 
 

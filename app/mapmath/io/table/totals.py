@@ -182,7 +182,7 @@ class _Scope:
                     yield found
 
     def footers(self) -> Iterator[Finding]:
-        """The last row, if it is a statistic, a subtotal, or a Total that holds the means."""
+        """The last row, if it is a statistic, a subtotal, or a total that holds means."""
         end = self.splits[-1].split, self.splits[-1].last_row
         for found in self._each("labelled"):
             if (found.split, found.line) == end and self._rest.rows > 1 and self._is_footer(found):
@@ -193,7 +193,10 @@ class _Scope:
         if re.search(_STATISTIC, row.text):  # one Max is a person, and many All are a category
             least = 1 if re.search(_MIDDLE, row.text) else 2
             return least <= self.findings["statistics",].times <= _FOOTER_ROWS
-        if re.search(_TOTAL, row.text) and _agree(own, means).all():
+        is_sole_blank = re.match(f'(""|NULL)?{_SEP}', row.text) and self._rest.rows > 9
+        is_sole_blank = is_sole_blank and self.findings["all labelled",].times.rows == 1
+        near_means = np.allclose(own, means, rtol=0.1, atol=0)  # they are of other rows than these
+        if near_means and (is_sole_blank or re.search(_TOTAL, row.text)):
             return True
         is_outsized = (np.abs(own) > _OUTSIZED * np.abs(means)).all()
         return bool(is_outsized and re.search(rf"\b{_WORDS}\b", row.text))

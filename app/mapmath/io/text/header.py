@@ -164,12 +164,12 @@ def _are_column_labels(names: list[str], below: list[list[str]], width: int) -> 
         also_ordered = (others * steps[0] > 0).all(axis=1)
         low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
         apart = ((first > high + 10 * (high - low)) | (first < low - 10 * (high - low))).all()
-    evidence = [
-        even and also_even.mean() < 0.5,
-        len(names) > 5 and also_ordered.mean() < 0.5,
-        apart and (len(rows) > 2 or _are_years(sorted(names))),
-    ]
-    return any(evidence) if has_row_names else all(evidence[1:])
+    alone_even = even and also_even.mean() < 0.5
+    alone_ordered = len(names) > 5 and also_ordered.mean() < 0.5
+    apart &= len(rows) > 2 or _are_years(sorted(names))
+    if has_row_names:
+        return bool(alone_even or alone_ordered or apart)
+    return bool(apart and (alone_ordered or (alone_even and len(rows) > 20)))
 
 
 def _as_float(field: str) -> float:
@@ -212,6 +212,7 @@ def names_in_comment(comment: str, syntax: Syntax, width: int) -> list[str]:
     """The names in a comment that has one for each column; else none."""
     text = re.sub(rf"{MARKED}+[ \t]*((?i:columns?|fields?):\s+)?", "", comment).rstrip()
     for names in syntax.fields([text])[0], re.split(r"\s*[,;\t]\s*", text), text.split():
+        names = [name.rstrip(",;") for name in names]  # as in `# a, b` above blanks
         if len(names) == width > 0 and not any(map(numbers.is_number, names)):
             if names[0] == "" and all(names[1:]) and width > 1:  # the mark is itself a name
                 return [comment.strip()[0], *names[1:]]
