@@ -243,3 +243,13 @@ def test_headers_from_numpy_and_from_a_spectrometer():
     assert read(["# a, b", "1.5 2.5"]).names == ["a", "b"]
     spectra = pd.concat([MEASURED] * 2).set_axis([400.5, 410.5, 420.5, 430.5], axis=1)
     asks(spectra.to_csv(index=False), "a header of numbers")
+
+
+@pytest.mark.parametrize(
+    "header", ["2023,2021,2024", "10,4,13", "0.5,0.9,0.95", "25%,50%,75%", "$5,$10,$20", "2024"]
+)
+def test_numbers_that_name_a_pivot_s_columns_in_any_order(header):
+    amounts = (MEASURED * 100 + 50.5).iloc[:, : header.count(",") + 1].rename("shop {}".format)
+    rows = amounts.to_csv(header=False, float_format="%.2f")
+    asks(f"shop,{header}\n{rows}", "line 1: .* could be data, or a header")
+    assert len(read(rows).check().values) == 12

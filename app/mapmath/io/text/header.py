@@ -15,6 +15,7 @@ from mapmath.io.text.syntax import Syntax
 from mapmath.io.values import numbers
 
 _PLACEHOLDER = re.compile(r"(?i)[\W_]{1,3}|none|nil|n\.[ad]\.?|nat|missing|unknown|error")
+_UNIT = re.compile(f"%|{numbers.CURRENCY}")
 
 
 def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None:
@@ -137,7 +138,10 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
         low, high = np.fmin.reduce(values), np.fmax.reduce(values)
         if (np.arange(len(names)) < 1.1 * low - 0.1 * high).all():
             return "the column names that pandas writes"
-    if _are_column_labels(names, [[row[i] for i in numeric] for row in below], len(first)):
+    fields = [[row[i] for i in numeric] for row in below]
+    if _are_column_labels(names, fields, len(first)) or (
+        len(names) < len(first) and _stand_out(names, fields[:200])
+    ):
         return f"a header of {'years' if _are_years(sorted(names)) else 'numbers'}"
     if len(names) < 2 or not all(map(_is_bare_integer, names)):
         return None
@@ -170,6 +174,22 @@ def _are_column_labels(names: list[str], below: list[list[str]], width: int) -> 
     if has_row_names:
         return bool(alone_even or alone_ordered or apart)
     return bool(apart and (alone_ordered or (alone_even and len(rows) > 20)))
+
+
+def _stand_out(names: list[str], below: list[list[str]]) -> bool:
+    """Whether distinct numbers, in any order, differ in form or in size from all below them."""
+    if len(below) < 10 or not names or len(set(names)) < len(names):
+        return False
+    first, *rows = (np.array([*map(_as_float, row)]) for row in [names, *below])
+    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
+    if _are_years(sorted(names)) and ((first < low) | (first > high)).all():
+        return True
+    fields = [field for row in below for field in row]
+    return len(names) > 1 and bool(
+        (all(map(_is_bare_integer, names)) and not any(map(_is_bare_integer, fields)))
+        or (all(map(_UNIT.search, names)) and not any(map(_UNIT.search, fields)))
+        or ((first > 0) & ((first < low / 10) | (first / 100 > high))).all()
+    )
 
 
 def _as_float(field: str) -> float:
