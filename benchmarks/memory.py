@@ -104,13 +104,16 @@ if __name__ == "__main__":
     work, only = vars(parser.parse_args()).values()
     work.mkdir(exist_ok=True)
     out, within = work / "out", True
-    idle = run(out, "matmul", EXAMPLES / "M_1_2", EXAMPLES / "N_2_3")[1]
-    print(f"MiB, with a task memory of {TASK_MEMORY}. An idle worker has {idle:.0f}.\n")
+    tiny = EXAMPLES / "M_1_2", EXAMPLES / "N_2_3"
+    plain, with_numba = (run(out, "matmul", *tiny, options=it)[1] for it in ("", "--top 1"))
+    print(f"MiB, with a task memory of {TASK_MEMORY}.")
+    print(f"An idle worker has {plain:.0f}, and {with_numba:.0f} once it has loaded Numba.\n")
     print("| input | plan | planned | worker | driver |\n| --- | --- | --: | --: | --: |")
     for name, scale in ((name, scale) for name in only for scale in (1, 10)):
         if name in others:
             command, path, options = others[name](work, scale)
             summary, worker, driver = run(out, command, path, options=options)
+            idle = plain if command == "kmeans" else with_numba
             what = f"{command}, {name}, {summary['rows']:,} rows"
             print(f"| {what} | | | {worker - idle:.0f} | {driver:.0f} |", flush=True)
             continue
@@ -119,6 +122,7 @@ if __name__ == "__main__":
             out, "matmul", path, path, options="--top 10" * (name == "sparse")
         )
         plan = summary["plan"]
+        idle = with_numba if name == "sparse" and plan["grid"][2] == 1 else plain  # it searches
         planned = plan["peak_task_bytes"] / 2**20
         how = "{} {} × {} × {}".format(plan["strategy"], *plan["grid"])
         within &= worker - idle <= planned
