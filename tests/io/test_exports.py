@@ -253,3 +253,12 @@ def test_numbers_that_name_a_pivot_s_columns_in_any_order(header):
     rows = amounts.to_csv(header=False, float_format="%.2f")
     asks(f"shop,{header}\n{rows}", "line 1: .* could be data, or a header")
     assert len(read(rows).check().values) == 12
+
+
+@pytest.mark.parametrize("name", ["createtime", "orderdate"])
+def test_unix_times_under_a_name_of_one_word(name):
+    asks([f"x,{name}", "1,1700000001", "2,1700000502"], "could be dates or times")
+
+
+def test_a_header_of_numbers_above_row_names_that_repeat():
+    asks([",1,5", "ann,2,3", "ann,4,1"], "line 1: .* a header of numbers")

@@ -123,3 +123,8 @@ def test_subtotals_of_a_long_table():
 @pytest.mark.parametrize("label", ["Total", ""])
 def test_a_mean_of_the_rows_behind_the_table(label):
     asks(["store,sales,units", *stores(60), f"{label},480.5,4.8"], "line 62 could be a row")
+
+
+@pytest.mark.parametrize("label", ["avg", "Avg."])
+def test_a_footer_with_a_short_name(label):
+    asks(["store,sales,units", *stores(9), f"{label},7,2"], "line 11 could be a row")

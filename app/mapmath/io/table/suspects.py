@@ -24,7 +24,7 @@ _LEAST_COUNTED = 10  # fewer values count up by chance
 _DAY = re.compile(r"[2-5][0-9]{4}(\.[0-9]*)?|(19|20)[0-9]{2}[01][0-9][0-3][0-9](\.0)?")
 _TIME_NAME = re.compile(
     r"(?i:(?<![a-z])(date|dt|(date|unix|start|end)?time)(?![a-z])|timestamp|_at$|^(ts|day)$)"
-    r"|[a-z](Date|Time)|^(Date|Time)[A-Z]"
+    r"|(?i:(?<!life)time$|(?<!up)date$)|[a-z](Date|Time)|^(Date|Time)[A-Z]"
 )
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
 

@@ -30,7 +30,7 @@ def _field(label: str, first: bool = False) -> str:
 
 
 _TOTAL = _field(f"{_WORDS}|All")
-_MIDDLE = _field(r"All|(?i:average|avg\\.?|mean|median|overall)", first=True)
+_MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall)", first=True)
 _SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
 _STATISTIC = f"{_MIDDLE}|{_SPREAD}"
 _LABELLED = rf'\b{_WORDS}\b|{_TOTAL}|{_STATISTIC}|(^|{_SEP})(""|NULL)?[\t,;|\x01]'

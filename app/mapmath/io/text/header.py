@@ -150,6 +150,9 @@ def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str 
     rising = all(int(a) < int(b) for a, b in itertools.pairwise(names))
     if rising and len(below) > 2 and all(unlike[i] for i in numeric):
         return "a header of numbers"
+    corner = [field for i, field in enumerate(first) if i not in numeric]
+    if rising and corner == [""] and not first[0]:
+        return "a header of numbers"
     return None
 
 
