@@ -97,19 +97,19 @@ def test_the_exact_line_deep_in_a_split_file(kmeans, write):
 def test_files_whose_headers_differ(kmeans, write):
     write("in/a.csv", ["x,y", "1,2"])
     done = kmeans(write("in/b.csv", ["y,x", "3,4"]).parent, "-k 1 --max-bad-rows 100%", status=2)
-    assert "b.csv, line 1: its header differs" in done.stderr
+    assert "b.csv, line 1: it is not the header" in done.stderr
 
 
 def test_a_row_of_totals_is_not_a_point(kmeans):
     rows = ["firm,x,y", "a,1,2", "b,3,4"]
-    assert "line 4: it holds the totals" in kmeans([*rows, "Total,4,6"], "-k 1", status=2).stderr
+    assert "line 4: it could be a row" in kmeans([*rows, "Total,4,6"], "-k 1", status=2).stderr
     for others in (
         [*rows, "Total,4,3"],  # the last is a mean
         [*rows, "All,2,3"],
         [rows[0], "Total,4,6", *rows[1:]],
         [*rows, "Subtotal,4,6", "Grand Total,4,6"],
     ):
-        asks(others, "it holds the totals|could be a row, or the total")
+        asks(others, "could be a row, or the total")
     assert len(read([*rows, "Total,7,9"]).check().values) == 3  # a firm of that name
 
 

@@ -82,10 +82,11 @@ class MatrixIO:
         encoding: str = "utf-8",
         skip: int | None = None,
         quotes: str | None = None,
+        all_rows: bool = False,
     ) -> M:
         """Any operand of `mapmath matmul`. The keywords are that command's options."""
         options = OperandOptions(
-            ReadOptions(sep, decimal, header, encoding, skip, quotes),
+            ReadOptions(sep, decimal, header, encoding, skip, quotes, all_rows=all_rows),
             format,
             columns=as_names(columns),
             features=as_names(features),

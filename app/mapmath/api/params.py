@@ -189,7 +189,7 @@ class KMeansParams(
     def _training_table(self, dataset: DataFrame) -> tuple[FrameTable, Features]:
         """The DataFrame as a table, and the features and weight that the params name in it."""
         skipping = BadRowLimit(share=1) if self._skips_invalid() else None
-        table = FrameTable(dataset, options=ReadOptions(bad_rows=skipping))
+        table = FrameTable(dataset, options=ReadOptions(bad_rows=skipping, all_rows=True))
         categories = [table.find(it, "categoryCols") for it in self._given(self.categoryCols) or []]
         columns = [
             at

@@ -135,6 +135,7 @@ def matmul(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
+    all_rows: o.AllRows = False,
     left_header: Annotated[
         bool | None, option(ONE_SIDE, "As --header.", "--left-header/--no-left-header")
     ] = None,

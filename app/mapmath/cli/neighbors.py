@@ -80,6 +80,7 @@ def nearest(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
+    all_rows: o.AllRows = False,
     index_base: o.IndexBase = None,
     overwrite: o.Overwrite = False,
     verbose: o.Verbose = False,
@@ -142,6 +143,7 @@ def dedup(
     encoding: o.Encoding = "utf-8",
     skip: o.Skip = None,
     quotes: o.Quotes = None,
+    all_rows: o.AllRows = False,
     index_base: o.IndexBase = None,
     drop: Annotated[
         bool, option(o.WRITING, "Write kept/, without the duplicates, and no labels/.", "--drop")

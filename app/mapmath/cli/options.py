@@ -100,6 +100,9 @@ Quotes = Annotated[
     str | None,
     option(READING, 'csv (a quote in a field is ""), spark (it is \\"), or none.', metavar="STYLE"),
 ]
+AllRows = Annotated[
+    bool, option(READING, "Keep rows that look like totals of the others.", "--all-rows")
+]
 Master = Annotated[
     str | None, option(SPARK, r"Default: Spark's configuration, else local\[*].", metavar="URL")
 ]

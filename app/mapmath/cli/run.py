@@ -39,6 +39,7 @@ class Common:
     encoding: str
     skip: int | None
     quotes: str | None
+    all_rows: bool
     master: str | None
     conf: list[str] | None
     partitions: int | None
@@ -54,7 +55,8 @@ class Common:
         from mapmath.pipelines.common import Files
 
         text = self.sep, self.decimal, self.header, self.encoding, self.skip, self.quotes
-        read = ReadOptions(*text, BadRowLimit.parse(self.max_bad_rows), self.partitions, index_base)
+        bad_rows = BadRowLimit.parse(self.max_bad_rows)
+        read = ReadOptions(*text, bad_rows, self.partitions, index_base, self.all_rows)
         return Files(self.output, self.overwrite, read)
 
     def settings(self) -> dict[str, str]:

@@ -45,6 +45,7 @@ class ReadOptions:
     bad_rows: BadRowLimit | None = None  # None where the caller has no such option
     partitions: int | None = None
     index_base: int | None = None  # of LIBSVM points
+    all_rows: bool = False  # none is a total of the others
     prose: str | None = None  # a column of free text, of which blanks and commas may be a part
     side: str | None = field(default=None, compare=False)  # if there is a second, other input
 

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
-from mapmath.matmul.name_join import Joined, Overlap, are_shuffled, join, named_rows, renumbered
+from mapmath.matmul import by_position
+from mapmath.matmul.by_position import BY_KEY, BY_POSITION
+from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
     from pyspark import RDD
 
-_BY_POSITION = f"{option('--align positions')} to match them in their order"
 _WITHOUT_KEYS = (
-    f"{option('--left-ignore or --right-ignore', 'ignore=')}, not a key, and {_BY_POSITION}"
+    f"{option('--left-ignore or --right-ignore', 'ignore=')}, not a key, and {BY_POSITION}"
 )
-_BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
 
 
 class _Pair(NamedTuple):
@@ -123,10 +123,10 @@ def meet_by_name(
         )
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
     if how is None:
-        _check_key_among_features(left.cols, right)
-        _check_key_among_features(right.rows, left.T)
-        _check_ids(left.cols, right.rows)
-        _check_ids(right.rows, left.cols)
+        by_position.check_key_among_features(left.cols, right)
+        by_position.check_key_among_features(right.rows, left.T)
+        by_position.check_ids(left.cols, right.rows)
+        by_position.check_ids(right.rows, left.cols)
     for pair in pairs:
         if pair.rank <= Rank.COUNTER:
             _require_names(pair)
@@ -143,6 +143,9 @@ def meet_by_name(
         return left, right, None
     if how == "names":
         raise InputError("LEFT's columns and RIGHT's rows have no name in common.")
+    for ours, theirs in pairs:
+        if ours and theirs and ours.load and theirs.load and _Pair(ours, theirs).rank < Rank.SPARE:
+            by_position.check_resemblance(ours, theirs, left.cols.size)
     return left, right, "Matched by position: the inner axes have no name in common."
 
 
@@ -161,7 +164,7 @@ def _choose(matches: list[_Match], how: str | None) -> _Match | None:
                 "The operands could meet by {} and {}, or by {} and {}. ".format(
                     *clean[0].pair.titles, *rival.pair.titles
                 )
-                + f"Pass {_BY_KEY}."
+                + f"Pass {BY_KEY}."
             )
         if clean:
             return clean[0]
@@ -175,36 +178,12 @@ def _choose(matches: list[_Match], how: str | None) -> _Match | None:
     return None
 
 
-def _check_key_among_features(inner: Axis, table: TiledMatrix) -> None:
-    """Ask if a table would be multiplied by a column that has the name of the inner key."""
-    header = table.cols.header
-    if not (inner.column and header and table.rows.kind == "position"):
-        return
-    if inner.column.casefold() in (str(name).casefold() for name in header.header or ()):
-        raise InputError(
-            f"{quoted(inner.column)} is one operand's inner key, and a column of values in "
-            f"{header.title}. Pass {_BY_KEY}, or {_BY_POSITION}."
-        )
-
-
-def _check_ids(own: Axis, other: Axis) -> None:
-    """Ask if ids are the positions of a nameless axis, but come in another order."""
-    if other.labels or not own.kind == other.kind == "position":
-        return
-    for ids in own.labels:
-        if ids.rank == Rank.ID and ids.load and are_shuffled(ids.load(), own.size):
-            raise InputError(
-                f"The ids in {ids.title} could be positions in the other operand, and are not in "
-                f"order. Put the table in their order, or pass {_BY_POSITION}."
-            )
-
-
 def _require_names(pair: _Pair) -> None:
     for side, labels in zip(("LEFT", "RIGHT"), pair, strict=True):
         if labels and not labels.are_at_hand:
             raise InputError(
                 f"{side} is a result that goes by position along {labels.title}, and does not "
-                f"hold those names. Compute it from cells with keys, or pass {_BY_POSITION}."
+                f"hold those names. Compute it from cells with keys, or pass {BY_POSITION}."
             )
 
 
@@ -224,26 +203,26 @@ def _compare(job: Job, left: TiledMatrix, right: TiledMatrix, pair: _Pair) -> _M
 
 def _question(match: _Match) -> InputError:
     titles, overlap = match.pair.titles, match.overlap
-    by_position = _WITHOUT_KEYS if any(it and it.are_keys for it in match.pair) else _BY_POSITION
+    in_order = _WITHOUT_KEYS if any(it and it.are_keys for it in match.pair) else BY_POSITION
     if not overlap.common:
         return InputError(
             f"There is no name in common to {titles[0]}, such as {quoted(overlap.only[0][0])}, and "
             f"{titles[1]}, such as {quoted(overlap.only[1][0])}. Write them alike, or pass "
-            f"{by_position}."
+            f"{in_order}."
         )
     for side, repeated in enumerate(overlap.repeated):
         if repeated:
             return InputError(
                 f"There is {quoted(repeated[0])} twice in {titles[side]}, whose names are not "
                 f"those of {titles[1 - side]} in the same order. Sort both alike, or pass "
-                f"{_BY_KEY}, or {by_position}."
+                f"{BY_KEY}, or {in_order}."
             )
     side = match.unmatched[0]
     return InputError(
         f"The names in {titles[0]} and in {titles[1]} overlap only in part: "
         f"{quoted(overlap.only[side][0])} is not in {titles[1 - side]}. Pass "
         f"{option('--align names')} to match the {overlap.common:,} that they share, or "
-        f"{by_position}."
+        f"{in_order}."
     )
 
 
@@ -278,5 +257,5 @@ def check_diagonal(job: Job, left: TiledMatrix, right: TiledMatrix) -> None:
         raise InputError(
             f"{option('--no-diagonal', 'no_diagonal')} would compare positions, and LEFT's rows "
             "are not RIGHT's columns in the same order. Give both operands their keys, with "
-            f"{option('--left-columns and --right-columns', 'columns=')}, or pass {_BY_POSITION}."
+            f"{option('--left-columns and --right-columns', 'columns=')}, or pass {BY_POSITION}."
         )

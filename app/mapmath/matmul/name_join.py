@@ -76,22 +76,6 @@ def named_rows(job: Job, matrix: TiledMatrix, labels: Labels | None) -> RDD[Name
     return keys.map(lambda keys: (keys, pa.array(keys)))
 
 
-def are_shuffled(runs: RDD[tuple[int, pa.Array]], size: int) -> bool:
-    """Whether names are the numbers of that many positions, from 0 or 1, but out of order."""
-
-    def extremes(run: tuple[int, pa.Array]) -> tuple[float, float, bool]:
-        if run[1].type != pa.int64():
-            return -np.inf, np.inf, False
-        ids = run[1].to_numpy()
-        return ids.min(), ids.max(), not np.isin(ids - run[0] - np.arange(len(ids)), (0, 1)).all()
-
-    def both(a: Any, b: Any) -> tuple[float, float, bool]:
-        return min(a[0], b[0]), max(a[1], b[1]), a[2] or b[2]
-
-    low, high, moved = runs.map(extremes).reduce(both)
-    return moved and low in (0, 1) and high - low == size - 1
-
-
 def _folded(names: pa.Array) -> pa.Array:
     """The names without case and padding, and times in one spelling. `a b`, `a_b` and R's `a.b`
     become one."""

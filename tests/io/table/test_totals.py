@@ -10,14 +10,15 @@ SHOPS = ["N,A,120,11", "N,B,340,25", "S,C,90,7", "S,D,250,17"]
 
 def test_a_total_under_any_name_is_a_question():
     lines = ["store,a,b", "p,0.5,1.5", "q,2.5,3.5", "r,4.5,5.5", "Totaal,7.5,10.5"]
-    asks(lines, "line 5 could be a row, or the total")
-    assert len(read(lines, columns=["a", "b"]).check().values) == 4
+    asks(lines, "line 5: it could be a row, or the total")
+    asks(lines, "line 5: it could be a row", columns=["a", "b"])
+    assert len(read(lines, all_rows=True).check().values) == 4
 
 
 def test_totals_in_parquet_and_in_a_column(kmeans, tmp_path):
     path = tmp_path / "t.parquet"
     pd.DataFrame({"store": [*"pqr", "Total"], "a": [10, 30, 70, 110]}).to_parquet(path)
-    assert "row 4 could be a row, or the total" in kmeans(path, "-k 1", status=2).stderr
+    assert "row 4: it could be a row, or the total" in kmeans(path, "-k 1", status=2).stderr
     asks(["store,a,b,All", "p,1,2,3"], "'All' could be a pivot table's totals")
 
 
@@ -25,9 +26,10 @@ def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
     sales = pd.DataFrame({"store": [*"ppqr"], "a": [1, 2, 30, 70]})
     sales.pivot_table(index="store", margins=True).to_parquet(path := tmp_path / "t.parquet")
     assert (
-        "row 4 could be a row, or the total or a statistic" in kmeans(path, "-k 1", status=2).stderr
+        "row 4: it could be a row, or the total or a statistic"
+        in kmeans(path, "-k 1", status=2).stderr
     )
-    assert kmeans(path, "-k 1 --columns a").summary["rows"] == 4
+    assert kmeans(path, "-k 1 --all-rows").summary["rows"] == 4
 
 
 @pytest.mark.parametrize(
@@ -44,16 +46,16 @@ def test_a_margin_of_means_in_parquet(kmeans, tmp_path):
 def test_totals_of_any_layout(below):
     asks(
         ["region,shop,sales,visits", *SHOPS, *below],
-        "it holds the totals|could be a row, or the total",
+        "could be a row, or the total",
     )
 
 
 def test_totals_above_a_footnote_and_in_a_list(kmeans, matmul):
     lines = ["region,shop,sales,visits", *SHOPS, "Total,,800,60", "Source: finance,,,"]
-    assert "line 6: it holds" in kmeans(lines, "-k 1 --missing mean", status=2).stderr
+    assert "line 6: it could be a row" in kmeans(lines, "-k 1 --missing mean", status=2).stderr
     stacked = ["user,k,n", "a,x,5", "a,All,5", "b,x,4", "b,All,4", "All,x,9", "All,All,9"]
     assert (
-        "holds the totals"
+        "or the total"
         in matmul(
             stacked,
             ["k,tag,w", "x,t,1"],
@@ -90,7 +92,7 @@ def test_rows_that_only_resemble_totals(matmul):
     refunds = ["name,city,age,refund", "a,x,30,50", "b,x,41,0", "c,y,25,0", "d,,38,50"]
     assert len(read(refunds).check().values) == 4
     rollup = ["region,shop,sales,visits", *SHOPS, ",,800,60"]
-    assert len(read(rollup, columns=["sales"]).check().values) == 5
+    assert len(read(rollup, all_rows=True).check().values) == 5
 
 
 def stores(count, first=0):
@@ -104,14 +106,14 @@ def total(label, rows, units=None):
 
 def test_a_total_in_any_language_or_without_labels():
     lines = ["store,sales,units", *stores(60), total("Итого", stores(60), units=5)]
-    asks(lines, "line 62 could be a row")
-    asks([it.partition(",")[2] for it in lines], "line 62 could be a row")
+    asks(lines, "line 62: it could be a row")
+    asks([it.partition(",")[2] for it in lines], "line 62: it could be a row")
 
 
 def test_a_total_beside_rows_that_are_skipped(kmeans):
     lines = ["store,sales,units", "a,,3", "b,200,", *stores(9)]
     lines.append(total("Total", ["a,0,3", "b,200,0", *stores(9)]))
-    assert "holds the totals" in kmeans(lines, "-k 1 --max-bad-rows 2", status=2).stderr
+    assert "or the total" in kmeans(lines, "-k 1 --max-bad-rows 2", status=2).stderr
 
 
 def test_subtotals_of_a_long_table():
@@ -122,9 +124,9 @@ def test_subtotals_of_a_long_table():
 
 @pytest.mark.parametrize("label", ["Total", ""])
 def test_a_mean_of_the_rows_behind_the_table(label):
-    asks(["store,sales,units", *stores(60), f"{label},480.5,4.8"], "line 62 could be a row")
+    asks(["store,sales,units", *stores(60), f"{label},480.5,4.8"], "line 62: it could be a row")
 
 
 @pytest.mark.parametrize("label", ["avg", "Avg."])
 def test_a_footer_with_a_short_name(label):
-    asks(["store,sales,units", *stores(9), f"{label},7,2"], "line 11 could be a row")
+    asks(["store,sales,units", *stores(9), f"{label},7,2"], "line 11: it could be a row")

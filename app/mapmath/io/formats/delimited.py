@@ -17,6 +17,7 @@ from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.read import read_table
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
+from mapmath.io.table import names
 from mapmath.io.table.columns import Column
 from mapmath.io.text.dialect import Dialect
 from mapmath.io.text.sniff import Sniffed, sniff
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
 
 # i,j<TAB>v where v has commas too, or i,j;v. They could as well be rows with decimal commas.
 _COMMAS_IN_DOUBT = re.compile(r"\s*\d+,\d+(\t[^\t]+|;[^;,]+)\s*")
-_NAMES_OF_KEYS = re.compile(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\W+to)\W*")
 
 
 def open_table(job: Job, preview: Preview) -> DelimitedTable:
@@ -84,7 +84,7 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
             f"with decimal commas. Pass {options.format_remedy}."
         )
     by_name = not all(str(name).isdigit() for name in options.columns)
-    if read.header is None and (by_name or _NAMES_OF_KEYS.fullmatch("".join(lines[:1]))):
+    if read.header is None and (by_name or names.is_header_of_keys("".join(lines[:1]))):
         read = replace(read, header=True)
     sniffed = sniff(head, read, syntax)
     if read.header is None and not sniffed.dialect.numeric:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -28,7 +28,7 @@ from mapmath.spark.scoped import tune
 
 if TYPE_CHECKING:
     from pyspark import RDD
-    from pyspark.sql import SparkSession
+    from pyspark.sql import DataFrame, SparkSession
 
 
 def recognizes(preview: Preview) -> bool:
@@ -51,9 +51,11 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
             f"{source}: column {quoted(halves[0])} is float16, which Spark reads from version 4. "
             "Write it as float32."
         )
-    subsets = _as_one_part(session, source, first) or _parts_by_schema(session, source)
-    if len(source.files) == 1:
-        subsets = [_with_range_index(subsets[0], first)]
+    subsets = (
+        _with_range_indexes(session, source, first)
+        or _as_one_part(session, source, first)
+        or _parts_by_schema(session, source)
+    )
     table = FrameTable(subsets, source, options, "parquet", halves)
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
     index = [it if isinstance(it, str) else it["name"] for it in indexes]
@@ -67,33 +69,35 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     return table
 
 
+def _ranges(schema: pa.Schema) -> dict[str | None, range]:
+    """pandas stores an index like 101, 102, 103 only as its name, its ends and its step."""
+    indexes = (schema.pandas_metadata or {}).get("index_columns", [])
+    described = [it for it in indexes if isinstance(it, dict)]
+    return {it["name"]: range(it["start"], it["stop"], it["step"]) for it in described}
+
+
 def _range_index(source: Input, first: pa.Schema) -> range | None:
     """pandas' unnamed index of evenly spaced numbers, if it runs on from one file to the next."""
 
-    def own(schema: pa.Schema) -> range | None:
-        for it in (schema.pandas_metadata or {}).get("index_columns", []):
-            if isinstance(it, dict) and it["name"] is None:
-                return range(it["start"], it["stop"], it["step"])
-        return None
-
-    if not (start := own(first)) or len(source.files) == 1:
+    if not (start := _ranges(first).get(None)) or len(source.files) == 1:
         return start
-    second, last = (own(types.read_schema(source.files[at])) for at in (1, -1))
+    second, last = (_ranges(types.read_schema(source.files[at])).get(None) for at in (1, -1))
     runs_on = second and last and second.start == start[-1] + start.step
     return range(start.start, last.stop, start.step) if runs_on and last else None
 
 
-def _casts(schema: pa.Schema) -> dict[str, str]:
-    return {field.name: mend.cast for field in schema if (mend := types.mend(field.type))}
+def _part(frame: DataFrame, schema: pa.Schema, nulls: Sequence[str] = ()) -> Part:
+    mends = {field.name: mend for field in schema if (mend := types.mend(field.type))}
+    casts = {name: it.cast for name, it in mends.items()} | dict.fromkeys(nulls, "null")
+    return Part(frame, casts, {name: it.text for name, it in mends.items() if it.text})
 
 
 def _as_one_part(session: SparkSession, source: Input, first: pa.Schema) -> list[Part]:
     """The files under one schema that Spark infers; nothing if it cannot."""
-    casts = _casts(first)
     # Spark infers a schema in spite of nanoseconds, but of no other type that it lacks.
-    if all(pa.types.is_timestamp(first.field(name).type) for name in casts):
+    if all(pa.types.is_timestamp(it.type) for it in first if types.mend(it.type)):
         with suppress(InputError):
-            return [Part(load_files(session, source, "parquet"), casts)]
+            return [_part(load_files(session, source, "parquet"), first)]
     return []
 
 
@@ -113,9 +117,9 @@ def _parts_by_schema(session: SparkSession, source: Input) -> list[Part]:
                 )
     subsets = []
     for schema, files in groups.items():
-        nulls = {it.name: "null" for it in schema if it.type == pa.null() and it.name in typed}
+        nulls = [it.name for it in schema if it.type == pa.null() and it.name in typed]
         frame = load_files(session, source, "parquet", types.spark_schema(schema, files[0]), files)
-        subsets.append(Part(frame, _casts(schema) | nulls))
+        subsets.append(_part(frame, schema, nulls))
     return subsets
 
 
@@ -130,16 +134,24 @@ def _family(type: pa.DataType) -> object:
     return pa.string() if type == pa.large_string() else type
 
 
-def _with_range_index(part: Part, schema: pa.Schema) -> Part:
-    """pandas stores a named index like 101, 102, 103 only as its start and step."""
+def _with_range_indexes(session: SparkSession, source: Input, first: pa.Schema) -> list[Part]:
+    """Each file with its named range as a column; nothing if there is none."""
     from pyspark.sql import functions as F
 
-    for index in (schema.pandas_metadata or {}).get("index_columns", []):
-        name = index["name"] if isinstance(index, dict) else None
-        if isinstance(name, str) and name not in part.frame.columns:
-            values = index["start"] + index["step"] * F.col("_metadata.row_index")
-            return part._replace(frame=part.frame.withColumn(name, values))
-    return part
+    name = next(iter(_ranges(first)), None)
+    if not isinstance(name, str) or name in first.names:
+        return []
+    schemas = [*map(types.read_schema, source.files)]
+    ranges = [_ranges(schema).get(name) for schema in schemas]
+    if source.files[0].partition and len(set(ranges)) < len(ranges):
+        return []  # pandas has copied the range of the whole table into each partition
+    subsets = []
+    for file, schema, own in zip(source.files, schemas, ranges, strict=True):
+        frame = load_files(session, source, "parquet", types.spark_schema(schema, file), [file])
+        if own is not None:
+            frame = frame.withColumn(name, own.start + own.step * F.col("_metadata.row_index"))
+        subsets.append(_part(frame, schema))
+    return subsets
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:

@@ -22,12 +22,17 @@ class Mend(NamedTuple):
 
     stored: pa.DataType  # what Spark is told that it is
     cast: str = "{}"  # SQL that makes the values of that
+    text: str | None = None  # and SQL for them as text, if the cast loses some of each
 
 
 def mend(type: pa.DataType) -> Mend | None:
     if pa.types.is_timestamp(type) and type.unit == "ns":  # as pandas writes them
-        zoned = "timestamp_micros({} div 1000)"
-        return Mend(pa.int64(), zoned if type.tz else f"cast({zoned} as timestamp_ntz)")
+        zoned = "timestamp_micros(({} - pmod({}, 1000)) div 1000)"
+        moment = zoned if type.tz else f"cast({zoned} as timestamp_ntz)"
+        micros = f"date_format({moment}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')"
+        nanos = "lpad(string(pmod({}, 1000)), 3, '0')"
+        text = f"regexp_replace(concat({micros}, {nanos}), '[.]?0{{1,9}}$', '')"
+        return Mend(pa.int64(), moment, text)
     if pa.types.is_time(type):
         moment = f"timestamp_micros({_MICROSECONDS[type.unit]})"
         stored = pa.int32() if type.unit == "ms" else pa.int64()
@@ -82,6 +87,8 @@ def _as_spark_reads(type: pa.DataType) -> pa.DataType:
         return {8: pa.int16(), 16: pa.int32(), 32: pa.int64()}.get(
             type.bit_width, pa.decimal128(20)
         )
+    if hasattr(type, "storage_type"):  # an extension, such as pandas' periods
+        return _as_spark_reads(type.storage_type)
     if pa.types.is_dictionary(type):
         return _as_spark_reads(type.value_type)
     if hasattr(type, "value_field"):  # any kind of list

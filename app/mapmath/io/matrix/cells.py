@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,18 +17,13 @@ from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.layouts import CellLayout
 from mapmath.io.matrix.numbering import DeclaredShape, number_axes, with_ids
 from mapmath.io.matrix.operand import Operand, OperandOptions, Pieces, merge_duplicates, scan_pieces
-from mapmath.io.table import totals
+from mapmath.io.table import names, totals
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
 from mapmath.io.values.strings import mask
 from mapmath.spark.job import Job
-
-_ENDS = re.compile(
-    r"(?i)((src|source|from|origin|follower|citing|parent).*|u)\n"
-    r"((dst|dest|target|to|followe[ed]|cited|child).*|v)|(?P<stem>.*[a-z_])[1a]\n(?P=stem)[2b]"
-)
 
 
 @dataclass(frozen=True)
@@ -120,9 +114,8 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     if len(declared.bases_shown([stats.rows, stats.cols][: len(layout.keys)])) > 1:
         read(replace(cells, declared=replace(declared, base=0)))  # likewise
     axes = [*number_axes(tiles, stats, declared, layout.keyed, layout.vector)]
-    are_nodes = options.base is None and bool(
-        _ENDS.fullmatch("\n".join(table.names[it] for it in layout.keys))
-    )
+    are_nodes = options.base is None and layout.col is not None
+    are_nodes = are_nodes and names.are_ends_of_edges(*(table.names[it] for it in layout.keys))
     for axis, column in enumerate(layout.keys):
         if table.named:
             axes[axis] = replace(axes[axis], column=table.names[column])
@@ -152,7 +145,7 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
 
 def _is_edge_list(matrix: TiledMatrix) -> bool:
     """Whether the names of its two columns, or the strings in them, show the ends of edges."""
-    if _ENDS.fullmatch(f"{matrix.rows.column}\n{matrix.cols.column}"):
+    if names.are_ends_of_edges(matrix.rows.column, matrix.cols.column):
         return True
     rows, cols = matrix.stats.rows, matrix.stats.cols
     shared = len(np.intersect1d(rows.least_hashes, cols.least_hashes))

@@ -2,25 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass
 
 from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.operand import OperandOptions
 from mapmath.io.matrix.stored import stored_axes
+from mapmath.io.table import names
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
-from mapmath.io.table.suspects import is_identifier
 from mapmath.io.values import numbers
-
-_KEY_NAME = re.compile(
-    r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
-    r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
-    r"|.+(?-i:[ _]no|No|[ _]code|Code)"
-)
-_VALUE_NAME = re.compile(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
-_TIME_NAME = re.compile(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
-_OWN_ID = re.compile(r"(?i)|#|id|index|unnamed: 0")
 
 
 @dataclass(frozen=True)
@@ -90,14 +80,11 @@ def _are_in_order(columns: list[Column], named: bool, set_apart: bool) -> bool:
         return False
     if not named or len(columns) > 3:
         return True
-    names = [column.name for column in columns]
-    if any(map(_VALUE_NAME.fullmatch, names[:2])):
+    if any(names.is_value(column.name) for column in columns[:2]):
         return False
     for value in columns[2:]:
-        is_key = is_identifier(value) or (
-            _KEY_NAME.fullmatch(value.name) and value.name.lower() != "v"
-        )
-        if is_key or _TIME_NAME.fullmatch(value.name) or names[0] == "Unnamed: 0":
+        is_key = value.is_identifier or (names.is_key(value.name) and value.name.lower() != "v")
+        if is_key or names.is_timestamp(value.name) or columns[0].name == "Unnamed: 0":
             return False
     return True
 
@@ -108,14 +95,14 @@ def _could_be_cells(columns: list[Column], named: bool) -> bool:
         return False
     if named and all(numbers.is_number(it.name) for it in columns) and columns[0].name != "0":
         return False  # a pivot table
-    has_own_id = named and _OWN_ID.fullmatch(columns[0].name) and _is_distinct(columns[0])
+    has_own_id = named and _is_own_id(columns[0])
     rest = columns[1:] if has_own_id else columns
     keys = rest[:2]
     if len(keys) < 2 or not all(it.whole or it.kind in ("text", "other") for it in keys):
         return False
-    named_as_keys = named and all(is_identifier(it) or _KEY_NAME.fullmatch(it.name) for it in keys)
+    named_as_keys = named and all(it.is_identifier or names.is_key(it.name) for it in keys)
     values = [it for it in rest[2:] if it.numeric]
-    has_time = any(_TIME_NAME.fullmatch(it.name) or it.holds_unix_times for it in values)
+    has_time = any(names.is_timestamp(it.name) or it.holds_unix_times for it in values)
     return named_as_keys or (has_time and len(values) < 4) or (not has_own_id and len(values) < 2)
 
 
@@ -124,8 +111,10 @@ def _has_keys_apart(apart: list[Column], columns: list[Column]) -> bool:
     return len(apart) + len(columns) > 2 and _could_be_cells([*apart, *columns], named=True)
 
 
-def _is_distinct(column: Column) -> bool:
-    return len(set(column.sample)) == len(column.sample)
+def _is_own_id(column: Column) -> bool:
+    """Whether it identifies the table's own rows, and is no key of something else."""
+    is_named_so = column.name.lower() == "id" or names.is_index(column.name)
+    return is_named_so and len(set(column.sample)) == len(column.sample)
 
 
 def _chosen(table: Table, options: OperandOptions) -> CellLayout:
@@ -136,7 +125,7 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     if table.columns[second].kind == "vector" and not value:
         return CellLayout(row, None, second, keyed=True, vector=table.vector_shape(second).size)
     name = table.names[second]
-    if not value and (_VALUE_NAME.fullmatch(name) or table.has_fractions(second)):
+    if not value and (names.is_value(name) or table.has_fractions(second)):
         raise InputError(
             f"{table}: column {quoted(name)} is more likely values than column keys. Name a row, a "
             f"column and a value; or, for one value to each key, read the file with "

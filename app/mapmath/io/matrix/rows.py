@@ -16,13 +16,12 @@ from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
-from mapmath.io.table import doubts, totals
+from mapmath.io.table import doubts, names, totals
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.features import FeatureChoice, Features, choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.table.suspects import is_identifier
 from mapmath.io.values.convert import as_keys
 from mapmath.spark.block_files import BlockFiles
 from mapmath.spark.job import Job
@@ -64,8 +63,8 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
 def header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
     if not table.named or features.vector:
         return ()
-    names = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
-    return (Labels.of_header(job.spark.sparkContext, f"the header of {table}", names.to_pylist()),)
+    keys = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
+    return (Labels.of_header(job.spark.sparkContext, f"the header of {table}", keys.to_pylist()),)
 
 
 def _row_labels(
@@ -96,12 +95,12 @@ def _may_name_rows(table: Table, at: int) -> bool:
         return False
     if column.kind in ("vector", "nested", "empty"):
         return False
-    return column.kind != "float" or column.whole or is_identifier(column) or at == 0
+    return column.kind != "float" or column.whole or column.is_identifier or at == 0
 
 
 def _rank(at: int, column: Column) -> Rank:
-    name = column.name.casefold()
-    if name in ("", "#", "index") or name.startswith(("unnamed: ", "__index")):
+    name = column.name
+    if names.is_index(name) or name.casefold() == "index":
         if not column.numeric:
             return Rank.ID
         counts = any(
@@ -109,7 +108,7 @@ def _rank(at: int, column: Column) -> Rank:
             for base in (0, 1)
         )
         return Rank.COUNTER if counts and not name.startswith("__index") else Rank.INDEX
-    if is_identifier(column) or (column.numeric and at == 0):
+    if column.is_identifier or (column.numeric and at == 0):
         return Rank.ID
     return Rank.SPARE if column.numeric and not column.role else Rank.TEXT
 
@@ -134,8 +133,8 @@ def _read_names(
     reader = table.reader([ColumnRequest("text", [column])], ANY_NUMBER_OF_ROWS).numbered()
     decode, files = reader.decode, BlockFiles.new(job.spark.sparkContext)
 
-    def names(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.Array]]:
+    def runs(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[int, pa.Array]]:
         for rows in filter(len, decode(batches)):
             yield first_row[rows.split] + rows.rows_before, as_keys(rows.values[0])
 
-    return files.save_all(reader.frame, names).map(files.take)
+    return files.save_all(reader.frame, runs).map(files.take)

@@ -12,7 +12,6 @@ from mapmath.io.table.features import (
     choose_features,
     features_at,
 )
-from mapmath.io.table.suspects import is_identifier
 
 
 def match_features(table: Table, model: dict[str, Any]) -> Features:
@@ -82,4 +81,4 @@ def _has_same_layout(table: Table, model: dict[str, Any]) -> bool:
         or width != len(model["features"] + model["left_out"])
     ):
         return False
-    return not any(is_identifier(table.columns[i]) for i in model["positions"]["features"])
+    return not any(table.columns[i].is_identifier for i in model["positions"]["features"])

@@ -13,7 +13,6 @@ from pyspark.accumulators import AccumulatorParam
 
 from mapmath.io.points.read import PointSource
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.suspects import is_identifier
 
 EXAMPLES = 5
 _MIXED_COLUMNS, _MIXED_VALUES = 4, 20
@@ -142,7 +141,7 @@ def mixed_columns(source: PointSource, kept: list[int]) -> list[int]:
     """The kept columns of text that seem to hold a few categories, and are no features."""
     table, used = source.table, source.features.columns + source.features.categories
     texts = [at for at in kept if table.columns[at].kind == "text" and at not in used]
-    texts = [at for at in texts if not is_identifier(table.columns[at])][:_LOOKED_AT]
+    texts = [at for at in texts if not table.columns[at].is_identifier][:_LOOKED_AT]
     heads = zip(texts, table.first_values(texts), strict=True) if table.carries_columns else ()
     return [at for at, head in heads if len(set(head)) <= min(_MIXED_VALUES, len(head) / 2)][
         :_MIXED_COLUMNS

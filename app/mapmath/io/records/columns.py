@@ -14,7 +14,6 @@ from mapmath.io.table.features import (
     choose_features,
     features_at,
 )
-from mapmath.io.table.suspects import is_identifier
 
 
 @dataclass(frozen=True)
@@ -145,7 +144,7 @@ def _find(table: Table, name: str | None, flag: str) -> int | None:
 
 
 def _suggest_text(table: Table, choice: RecordChoice, tags: list[int]) -> None:
-    rest = [it for at, it in enumerate(table.columns) if at not in tags and not is_identifier(it)]
+    rest = [it for at, it in enumerate(table.columns) if at not in tags and not it.is_identifier]
     if rest and not choice.features.columns and all(it.kind in ("text", "other") for it in rest):
         raise InputError(
             f"{table} has no features, only {listing([it.name for it in rest])}. To compare text, "
@@ -158,7 +157,7 @@ def _the_identifier(table: Table, taken: list[int | None]) -> int | None:
     found = [
         at
         for at, it in enumerate(table.columns)
-        if is_identifier(it) and at not in taken and it.kind not in ("vector", "nested", "empty")
+        if it.is_identifier and at not in taken and it.kind not in ("vector", "nested", "empty")
         if it.name != "cluster" and it.role in (None, "index")
     ]
     named = [at for at in found if "id" in table.names[at].lower()]

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 from unicodedata import normalize
 
+import numpy as np
 import pyarrow as pa
 
 from mapmath.data.points import Split
@@ -157,15 +158,17 @@ class Table(ABC):
 
     def has_fractions(self, column: int) -> bool:
         """Whether a number column's first values include one that is not whole."""
-        return (
-            self.columns[column].kind == "float"
-            and bool(self.columns[column].sample)
-            and not self.columns[column].whole
-        )
+        is_float = self.columns[column].kind == "float"
+        return is_float and bool((self.first_numbers([column])[0] % 1 > 0).any())
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         """Some values from the top of each of those columns, as text."""
         return [self.columns[at].sample for at in columns]
+
+    def first_numbers(self, columns: Sequence[int]) -> list[np.ndarray]:
+        """Those of the `first_values` that are numbers."""
+        parsed = map(numbers.roughly, self.first_values(columns))
+        return [values[np.isfinite(values)] for values in parsed]
 
     def assembled_from(self, column: int) -> list[str] | None:
         """The names of a vector's positions, if all have one."""

@@ -75,17 +75,19 @@ class Part(NamedTuple):
 
     frame: DataFrame
     casts: Mapping[str, str] = {}  # SQL for some columns, with {} for the column
+    texts: Mapping[str, str] = {}  # the same for their text, where the casts lose some of it
 
 
 def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame, list[str]]:
     """All the parts as one frame of `file`, `start`, `c0`, `c1`, ...; and those columns' names.
 
-    Columns go by position from here on, as names may repeat, or hold dots and backticks.
+    Columns go by position from here on, as names may repeat, or hold dots and backticks. Those
+    that have `texts` come again at the end, as `t0`, `t1`, ...
     """
     names = [*parts[0].frame.columns]
     names += dict.fromkeys(it for part in parts for it in part.frame.columns if it not in names)
-    frames = []
-    for frame, casts in parts:
+    frames, lossy = [], {name for part in parts for name in part.texts}
+    for frame, casts, texts in parts:
         own = (
             range(len(frame.columns))
             if frame is parts[0].frame
@@ -94,14 +96,25 @@ def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame,
         aliases = [f"c{i}" for i in own]
         frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *aliases)
         if casts or len(parts) > 1:
-            sql = {f"c{i}": casts.get(name, "{}") for i, name in enumerate(names)}
+            sql = [("c", i, casts.get(name, "{}")) for i, name in enumerate(names)]
+            sql += [
+                ("t", i, texts.get(name, f"string({cast})"))
+                for (_, i, cast), name in zip(sql, names, strict=True)
+                if name in lossy
+            ]
             columns = (
-                f"{it.replace('{}', at) if at in aliases else 'null'} as {at}"
-                for at, it in sql.items()
+                f"{it.replace('{}', f'c{i}') if f'c{i}' in aliases else 'null'} as {kind}{i}"
+                for kind, i, it in sql
             )
             frame = frame.selectExpr("file", "start", *columns)
         frames.append(frame)
-    return functools.reduce(lambda above, below: above.union(below), frames), names
+    while len(frames) > 1:  # by halves, as Spark analyses the whole of each union again
+        frames = [functools.reduce(_union, frames[at : at + 2]) for at in range(0, len(frames), 2)]
+    return frames[0], names
+
+
+def _union(above: DataFrame, below: DataFrame) -> DataFrame:
+    return above.union(below)
 
 
 def frame_of(spark: SparkSession, tables: RDD[pa.Table], schema: StructType | str) -> DataFrame:

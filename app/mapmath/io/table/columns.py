@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from mapmath.io.table import names
 from mapmath.io.values import numbers
 
 # nested: holds numbers, in lists of uneven length or in structures. other: dates, bytes, maps.
@@ -38,6 +39,12 @@ class Column(NamedTuple):
     @property
     def numeric(self) -> bool:
         return self.kind in ("integer", "float")
+
+    @property
+    def is_identifier(self) -> bool:
+        if self.kind in ("vector", "nested"):
+            return names.is_list_of_ids(self.name)
+        return self.role == "index" or names.is_id(self.name)
 
     @property
     def holds_unix_times(self) -> bool:

@@ -39,6 +39,9 @@ _HOLDS_NUMBERS = "|".join(
         r"\([0-9]+, ?\[.*\]\)|\[\[.*[0-9]\]\]",  # Spark's sparse vectors, and lists of lists
     ]
 )
+_NAMES_WITH_DIGITS = f"[0-9]+(st|nd|rd|th)|[2-6](X[LS]|G)|{numbers.DOTTED_CODE}"
+_BAND = r"\$?[0-9]+[kK]? ?(?:-|–|to) ?\$?[0-9]+[kK]?(?: \pL+)?"  # 18-24 or 1-2 years
+_OPEN_BAND = r"[<>≤≥].*|.*\+.*"  # and the 65+ among them
 
 
 def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
@@ -49,9 +52,9 @@ def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
     counted = pc.value_counts(fields[::step].drop_null())
     values = pc.utf8_trim_whitespace(counted.field("values"))
     times = counted.field("counts").to_numpy() * step
-    numeric = matches(values, _HOLDS_NUMBERS) & ~matches(
-        values, f"[0-9]+(st|nd|rd|th)|[2-6](X[LS]|G)|{numbers.ADDRESS}"
-    )
+    numeric = matches(values, _HOLDS_NUMBERS) & ~matches(values, _NAMES_WITH_DIGITS)
+    if matches(values, _BAND).any():
+        numeric &= ~matches(values, _OPEN_BAND)
     words = ~numeric & ~numbers.are_missing(values)
     if numeric.any():
         example = counted.field("values")[int(numeric.argmax())]

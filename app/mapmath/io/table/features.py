@@ -8,12 +8,12 @@ from typing import Any, Literal
 
 from mapmath import limits
 from mapmath.errors import InputError, LimitError, listing, option, quoted
-from mapmath.io.table import doubts, totals
+from mapmath.io.table import doubts
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.frame import HEAD_ROWS, FrameTable
+from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.table.suspects import doubt_about, is_identifier
+from mapmath.io.table.suspects import doubt_about
 from mapmath.io.values import numbers
 from mapmath.io.values.vectors import VectorShape
 
@@ -83,33 +83,18 @@ class Features:
         return requests
 
     def check(self, table: Table, report: ReadReport) -> None:
-        """Ask about text that has turned out to hold numbers, and about a row of totals."""
+        """Ask about text that has turned out to hold numbers."""
         remedy = (
             f"Pass {self.choice.leave_out('{}')} to leave it out, or name it in "
             f"{self.choice.use()} once all its values are numbers."
         )
         of_text = table.text_report(self.presumed_text or [], report)
         doubts.check_numbers_in_text(of_text, table.columns, remedy)
-        # In a small or a nameless table of mere numbers, a row may well be the sum of the others.
-        may_have_totals = self.left_out or (table.named and report.rows > 10)
-        if self.presumed_text is not None and may_have_totals:
-            self._check_totals(table, report)
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
                 f"the first rows. Name the features with {self.choice.use()}."
             )
-
-    def _check_totals(self, table: Table, report: ReadReport) -> None:
-        remedy = f"Delete it, or name the features with {self.choice.use()} to keep it."
-        totals.check_doubtful_totals(report, remedy)
-        labels = [at for at, _ in self.left_out if table.columns[at].kind == "text"]
-        is_small_frame = isinstance(table, FrameTable) and report.rows <= HEAD_ROWS
-        if not (is_small_frame and labels and self.columns):
-            return
-        if whole := totals.typed_report(table, labels, self.columns):
-            totals.check_totals(whole)
-            totals.check_doubtful_totals(whole, remedy)
 
     def to_summary(self, table: Table) -> dict[str, Any]:
         names = table.names
@@ -130,7 +115,7 @@ def why_left_out(column: Column) -> str | None:
         return column.role
     if column.kind in ("text", "other"):
         return "text"
-    if is_identifier(column):
+    if column.is_identifier:
         return "identifier"
     return column.kind if column.kind in ("empty", "nested") else None
 
@@ -168,7 +153,7 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
 
 
 def _is_presumed_text(column: Column) -> bool:
-    return column.kind in ("text", "empty") and not (column.role or is_identifier(column))
+    return column.kind in ("text", "empty") and not (column.role or column.is_identifier)
 
 
 def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[int]:

@@ -57,7 +57,9 @@ class FrameTable(Table):
         self.format = format
         self._first: dict[int, list[str]] = {}
         self._halves = {names.index(name) for name in halves}
-        self.fields = [copy.copy(field) for field in self._frame.schema.fields[2:]]
+        fields = self._frame.schema.fields[2:]
+        self.fields = [copy.copy(field) for field in fields[: len(names)]]
+        self._texts = {field.name for field in fields[len(names) :]}
         for field, name in zip(self.fields, names, strict=True):
             field.name = name
             if name in halves:
@@ -68,7 +70,7 @@ class FrameTable(Table):
             Column(f.name, _kind(f.dataType), "partition" if f.name in hive else None)
             for f in self.fields
         ]
-        super().__init__(source, columns, options or ReadOptions())
+        super().__init__(source, columns, options or ReadOptions(all_rows=True))
 
     @property
     def session(self) -> SparkSession:
@@ -82,12 +84,6 @@ class FrameTable(Table):
 
     def is_array(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "array"
-
-    def has_fractions(self, column: int) -> bool:
-        if self.columns[column].kind != "float" or column in self._halves:
-            return False
-        head = self._frame.select(f"c{column}").take(HEAD_ROWS)
-        return any(value % 1 > 0 for (value,) in head if value is not None)
 
     def has_text_form(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() not in ("array", "map", "struct", "binary")
@@ -123,7 +119,8 @@ class FrameTable(Table):
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         if new := [at for at in columns if at not in self._first]:
-            cut = (f"substring(string(c{column}), 1, 65536)" for column in new)
+            sql = ("null" if column in self._halves else f"c{column}" for column in new)
+            cut = (f"substring(string({it}), 1, 65536)" for it in sql)
             head = self._frame.selectExpr(*cut).take(HEAD_ROWS)
             self._first |= {column: [row[at] for row in head] for at, column in enumerate(new)}
         return [self._first[column] for column in columns]
@@ -193,6 +190,8 @@ class FrameTable(Table):
                 "takes for whole numbers. To use them as keys, write them as text."
             )
         if request.kind in ("key", "text"):
+            if f"t{index}" in self._texts:
+                return f"t{index}"
             if type_name == "binary":  # as text where it is that, as older writers have it
                 is_text = f"regexp_like(hex({column}), '^([0-7].)*$')"
                 return f"if({is_text}, cast({column} as string), lower(hex({column})))"

@@ -112,4 +112,4 @@ def check_report(
             remedy += f", or pass --max-bad-rows {report.bad} to go on without"
         raise table.question_about(first, report) or report.error(first, remedy + ".")
     doubts.check_units(report, table.names)
-    totals.check_totals(report)
+    totals.check_totals(table, report)

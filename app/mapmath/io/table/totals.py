@@ -1,7 +1,6 @@
 """Rows that sum up the others, as reports, pivot tables and SQL's rollups have them.
 
-`note_totals` runs on a chunk in a task. The `check_` functions run on the driver, and raise. Only a
-row that is called Total and adds up is refused; anything less certain is a question.
+`note_totals` runs on a chunk in a task. `check_totals` runs on the driver, and asks.
 """
 
 from __future__ import annotations
@@ -13,8 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from mapmath.errors import InputError
+from mapmath.errors import option
 from mapmath.io.table.base import Table
+from mapmath.io.table.frame import HEAD_ROWS, FrameTable
 from mapmath.io.table.report import BadRow, ReadReport, SplitCounts
 from mapmath.io.table.rows import Finding, Rows, Topic
 from mapmath.io.values import numbers
@@ -30,6 +30,7 @@ def _field(label: str, first: bool = False) -> str:
 
 
 _TOTAL = _field(f"{_WORDS}|All")
+_LEADING_TOTAL = _field(f"{_SEP}*(?:{_WORDS}|All)", first=True)
 _MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall)", first=True)
 _SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
 _STATISTIC = f"{_MIDDLE}|{_SPREAD}"
@@ -99,35 +100,35 @@ def _note_labelled(rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: n
         rows.note(("labelled", rows.split, rows.lines_before, row), row, line, own)
 
 
-def typed_report(table: Table, labels: list[int], features: list[int]) -> ReadReport | None:
-    """For a table without lines: a report on its first rows, whose labels stand in for lines."""
+def check_totals(table: Table, report: ReadReport) -> None:
+    """Ask about a row that holds the sums of the others, and about a footer of statistics."""
+    has_labels = any(it.kind in ("text", "other") or it.is_identifier for it in table.columns)
+    # In a small or a nameless table of mere numbers, a row may well be the sum of the others.
+    may_have_totals = has_labels or (table.named and table.carries_columns and report.rows > 10)
+    is_ours = table.source and (table.source.summary or table.source.is_labels)
+    if table.options.all_rows or is_ours or not may_have_totals:
+        return
+    for whole in report, *_labelled_report(table, report):
+        for scope in _scopes(whole):
+            for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.footers():
+                reason = "it could be a row, or the total or a statistic of the others"
+                keep = option("--all-rows", "all_rows=True")
+                remedy = f"Delete it, and any subtotals; or pass {keep} to keep it."
+                raise whole.error(BadRow(row.split, row.line, reason, row.text or None), remedy)
+
+
+def _labelled_report(table: Table, report: ReadReport) -> Iterator[ReadReport]:
+    """For a small table without lines: one more report, in which the labels stand in for lines."""
+    labels = [at for at, it in enumerate(table.columns) if it.kind == "text"][:_SUMMED_COLUMNS]
+    values = [at for at, it in enumerate(table.columns) if it.numeric and not it.is_identifier]
+    if not (isinstance(table, FrameTable) and report.rows <= HEAD_ROWS and labels and values):
+        return
     names = zip(*table.first_values(labels), strict=True)
     lines = pa.array(["".join(f"{it or ''}," for it in row) for row in names], pa.string())
-    if not finds(lines, _LABELLED).any():
-        return None
-    columns = table.first_values(features[:_SUMMED_COLUMNS])
-    parsed = [numbers.parse(pa.array(it, pa.string()).fill_null(""), False) for it in columns]
-    note_totals(rows := Rows((0, 0), 0, len(lines), lines), np.column_stack(parsed))
-    return ReadReport({rows.split: SplitCounts.of(rows)}, [str(table)], table.unit)
-
-
-def check_totals(report: ReadReport) -> None:
-    """Refuse rows called Total that hold the sum of some column."""
-    for scope in _scopes(report):
-        for row in scope.sums_of_the_rest():
-            if re.search(_TOTAL, row.text):
-                why = "it holds the totals of the other rows. Delete it, and any subtotals"
-                raise report.error(BadRow(row.split, row.line, why, row.text))
-
-
-def check_doubtful_totals(report: ReadReport, remedy: str) -> None:
-    """Ask about sums under any other label or none, and about a footer of statistics."""
-    for scope in _scopes(report):
-        for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.footers():
-            raise InputError(
-                f"{report.where(row)} could be a row, or the total or a statistic of the others. "
-                f"{remedy}"
-            )
+    if finds(lines, _LABELLED).any():
+        parsed = map(numbers.roughly, table.first_values(values[:_SUMMED_COLUMNS]))
+        note_totals(rows := Rows((0, 0), 0, len(lines), lines), np.column_stack([*parsed]))
+        yield ReadReport({rows.split: SplitCounts.of(rows)}, [str(table)], table.unit)
 
 
 def _scopes(report: ReadReport) -> Iterator[_Scope]:
@@ -196,7 +197,7 @@ class _Scope:
         is_sole_blank = re.match(f'(""|NULL)?{_SEP}', row.text) and self._rest.rows > 9
         is_sole_blank = is_sole_blank and self.findings["all labelled",].times.rows == 1
         near_means = np.allclose(own, means, rtol=0.1, atol=0)  # they are of other rows than these
-        if near_means and (is_sole_blank or re.search(_TOTAL, row.text)):
+        if near_means and (is_sole_blank or re.search(_LEADING_TOTAL, row.text)):
             return True
         is_outsized = (np.abs(own) > _OUTSIZED * np.abs(means)).all()
         return bool(is_outsized and re.search(rf"\b{_WORDS}\b", row.text))

@@ -134,7 +134,8 @@ class DelimitedDecoder:
 
     def _differs(self, rows: Rows, where: np.ndarray, header: str) -> None:
         reason = (
-            f"its header differs from the first file's, {quoted(header)}. Read such files apart"
+            f"it is not the header of the first file, {quoted(header)}. Give every file that "
+            "header, or read them apart"
         )
         rows.reject(where, lambda _: reason, fatal=True)
 

@@ -5,17 +5,15 @@ from __future__ import annotations
 import itertools
 import re
 
-import numpy as np
-
 from mapmath.errors import InputError, counted, quoted
 from mapmath.io.options import ReadOptions
 from mapmath.io.text.dialect import MARKED
+from mapmath.io.text.numeric_header import are_years, doubt_about_numbers
 from mapmath.io.text.separators import Reading, is_value, is_word
 from mapmath.io.text.syntax import Syntax
 from mapmath.io.values import numbers
 
 _PLACEHOLDER = re.compile(r"(?i)[\W_]{1,3}|none|nil|n\.[ad]\.?|nat|missing|unknown|error")
-_UNIT = re.compile(f"%|{numbers.CURRENCY}")
 
 
 def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None:
@@ -75,7 +73,8 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
     if top + 1 < len(rows) and not reading.syntax.key_commas:
         if reading.width > 1 and rows[top] == ["", *map(str, range(reading.width - 1))]:
             return top  # pandas, with its index
-        if doubt := _doubt_about_numbers(reading, top, numeric):
+        below = [row for row in rows[top + 1 :] if len(row) == reading.width]
+        if doubt := doubt_about_numbers(rows[top], below, numeric):
             raise ask(top, doubt)
     return None
 
@@ -108,7 +107,7 @@ def _doubt_about_words(names: list[str], below: list[list[str]]) -> str | None:
     if words and all(map(_PLACEHOLDER.fullmatch, words)) and not any(map(is_value, names)):
         return "a header: its words could stand for missing values"
     values = [name for name in names if is_value(name)]
-    if not values or _are_years(values):
+    if not values or are_years(values):
         return None
     plain = [float(it) for it in values if re.fullmatch(r"[0-9]+(\.[0-9]+)?", it)]
     steps = {round(b - a, 6) for a, b in itertools.pairwise(plain)}
@@ -118,100 +117,8 @@ def _doubt_about_words(names: list[str], below: list[list[str]]) -> str | None:
     return "a header: it has both text and numbers above the number columns"
 
 
-def _doubt_about_numbers(reading: Reading, top: int, numeric: list[int]) -> str | None:
-    """Why a first line with numbers above the number columns may yet be a header."""
-    first = reading.rows[top]
-    below = [row for row in reading.rows[top + 1 :] if len(row) == reading.width]
-    if not below:
-        return None
-    # pandas and NumPy write every float with a fraction, so a bare integer stands out above them.
-    columns = zip(*([row for row in below if row != first] or below), strict=True)
-    unlike = [not any(map(_is_bare_integer, column)) for column in columns]
-    if first == [*map(str, range(reading.width))] and (reading.width > 2 or any(unlike)):
-        return "the column names that pandas writes"
-    row_names = {row[0] for row in below}
-    if not first[0] and len(first) > 2 and all(first[1:]) and len(row_names - {""}) == len(below):
-        return "a header of numbers"
-    names = [first[i] for i in numeric]
-    if names == [*map(str, range(len(names)))] and len(below) > 3 and numeric[:1] == [0]:
-        values = np.array([[_as_float(row[i]) for i in numeric] for row in below])
-        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
-        if (np.arange(len(names)) < 1.1 * low - 0.1 * high).all():
-            return "the column names that pandas writes"
-    fields = [[row[i] for i in numeric] for row in below]
-    if _are_column_labels(names, fields, len(first)) or (
-        len(names) < len(first) and _stand_out(names, fields[:200])
-    ):
-        return f"a header of {'years' if _are_years(sorted(names)) else 'numbers'}"
-    if len(names) < 2 or not all(map(_is_bare_integer, names)):
-        return None
-    if reading.width > 2 and _are_years(names) and not _are_years([below[0][i] for i in numeric]):
-        return "a header of years"
-    rising = all(int(a) < int(b) for a, b in itertools.pairwise(names))
-    if rising and len(below) > 2 and all(unlike[i] for i in numeric):
-        return "a header of numbers"
-    corner = [field for i, field in enumerate(first) if i not in numeric]
-    if rising and corner == [""] and not first[0]:
-        return "a header of numbers"
-    return None
-
-
-def _are_column_labels(names: list[str], below: list[list[str]], width: int) -> bool:
-    """Whether numbers are in an order that the rows below lack, as a pivot table's columns are."""
-    has_row_names = len(names) < width
-    if names == ["False", "True"]:
-        return has_row_names and not {*names} & {field for row in below for field in row}
-    first, *rows = (np.array([*map(_as_float, row)]) for row in [names, *below[:200]])
-    with np.errstate(all="ignore"):  # the values may be vast, or missing
-        steps, others = np.diff(first), np.diff(rows, axis=1)
-        if len(names) < 2 or not ((steps > 0).all() or (steps < 0).all()):
-            return False
-        even = np.allclose(steps, steps[0]) and len(names) > 2
-        also_even = np.isclose(others, others[:, :1]).all(axis=1) & (others[:, 0] != 0)
-        also_ordered = (others * steps[0] > 0).all(axis=1)
-        low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-        apart = ((first > high + 10 * (high - low)) | (first < low - 10 * (high - low))).all()
-    alone_even = even and also_even.mean() < 0.5
-    alone_ordered = len(names) > 5 and also_ordered.mean() < 0.5
-    apart &= len(rows) > 2 or _are_years(sorted(names))
-    if has_row_names:
-        return bool(alone_even or alone_ordered or apart)
-    return bool(apart and (alone_ordered or (alone_even and len(rows) > 20)))
-
-
-def _stand_out(names: list[str], below: list[list[str]]) -> bool:
-    """Whether distinct numbers, in any order, differ in form or in size from all below them."""
-    if len(below) < 10 or not names or len(set(names)) < len(names):
-        return False
-    first, *rows = (np.array([*map(_as_float, row)]) for row in [names, *below])
-    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-    if _are_years(sorted(names)) and ((first < low) | (first > high)).all():
-        return True
-    fields = [field for row in below for field in row]
-    return len(names) > 1 and bool(
-        (all(map(_is_bare_integer, names)) and not any(map(_is_bare_integer, fields)))
-        or (all(map(_UNIT.search, names)) and not any(map(_UNIT.search, fields)))
-        or ((first > 0) & ((first < low / 10) | (first / 100 > high))).all()
-    )
-
-
-def _as_float(field: str) -> float:
-    try:
-        return float(field.replace(",", "."))
-    except ValueError:
-        return np.nan
-
-
-def _is_bare_integer(field: str) -> bool:
-    return re.fullmatch("-?[0-9]{1,18}", field) is not None
-
-
 def _is_code(field: str) -> bool:
     return len(field) > 4 and field.isalnum() and 2 * sum(map(str.isdigit, field)) > len(field)
-
-
-def _are_years(names: list[str]) -> bool:
-    return names == sorted(set(names)) and all(re.fullmatch("(19|20)[0-9]{2}", it) for it in names)
 
 
 def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) -> bool:

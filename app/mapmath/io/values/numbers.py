@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -17,10 +18,12 @@ _GROUPERS = "\u00a0\u202f\u2009'\u2019"
 _GAP = "[ \u00a0\u202f]*"
 CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥฿₠-₿￡￥￦]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR|zł|Kč|kr|Rs\.?)"
 _DIGIT = "[0-9\uff10-\uff19\u0660-\u0669]"  # also full-width and Arabic, which are then refused
+# Fortran writes its exponents with a D, and always with a sign. So 10D1 is a code.
+_EXPONENT = r"(?:[eE][+\-−]?|[dD][+\-−])[0-9]+"
 _DIGITS = (
     rf"(?:{_DIGIT}+(?:[.,]{_DIGIT}*)?|[.,]{_DIGIT}+"
     rf"|[0-9]{{1,3}}(?:,[0-9]{{2}})*(?:[., {_GROUPERS}][0-9]{{3}})+(?:[.,][0-9]*)?)"
-    r"(?:[eEdD][+\-−]?[0-9]+)?"
+    rf"(?:{_EXPONENT})?"
 )
 
 # What was surely meant as a number. It makes its column numeric even where it cannot be read,
@@ -30,11 +33,13 @@ NUMBER = (
     rf"|{CURRENCY}{_GAP}-|-{_GAP}{CURRENCY}"
     r"|(?i:[+\-]?inf(?:inity)?|true|false|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!))"
 )
+_AS_ARROW_READS = r"[+\-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+\-]?[0-9]+)?"
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
-ADDRESS = rf"{_OCTET}(?:\.{_OCTET}){{3}}"  # IPv4, which could pass for billions
+# IPv4 addresses and phone numbers, which could pass for billions.
+DOTTED_CODE = rf"{_OCTET}(?:\.{_OCTET}){{3}}|[0-9]{{3}}\.[0-9]{{3}}\.[0-9]{{4}}"
 _ITEMS = r"\s*(?:[+\-]?\.?[0-9]|nan|NaN|null)[0-9eE+\-.,\snaNulif]*"
 VECTOR = rf"\[{_ITEMS}\]|\({_ITEMS}\)|\{{{_ITEMS}\}}"
-_NUMBER, _VECTOR, _ADDRESS = re.compile(NUMBER), re.compile(VECTOR), re.compile(ADDRESS)
+_NUMBER, _VECTOR, _DOTTED_CODE = re.compile(NUMBER), re.compile(VECTOR), re.compile(DOTTED_CODE)
 
 
 def is_missing(field: str) -> bool:
@@ -46,7 +51,7 @@ def are_missing(fields: pa.Array) -> np.ndarray:
 
 
 def is_number(field: str) -> bool:
-    return _NUMBER.fullmatch(field) is not None and not _ADDRESS.fullmatch(field)
+    return _NUMBER.fullmatch(field) is not None and not _DOTTED_CODE.fullmatch(field)
 
 
 def is_vector(field: str) -> bool:
@@ -66,8 +71,8 @@ def is_whole(field: str) -> bool:
 
 
 def plain(decimal: str) -> str:
-    """The pattern of a number with that decimal mark. Fortran writes its exponents with a D."""
-    return rf"[+\-−]?([0-9]+([{decimal}][0-9]*)?|[{decimal}][0-9]+)([eEdD][+\-−]?[0-9]+)?"
+    """The pattern of a number with that decimal mark."""
+    return rf"[+\-−]?([0-9]+([{decimal}][0-9]*)?|[{decimal}][0-9]+)({_EXPONENT})?"
 
 
 def _group_marks(decimal: str) -> str:
@@ -129,8 +134,15 @@ def parse(digits: pa.Array, integers: bool) -> np.ndarray:
     try:
         return digits.cast(pa.float64()).to_numpy()
     except pa.ArrowInvalid:
-        readable = pa.array(matches(digits, plain(".").replace("−", "").replace("dD", "")))
+        readable = pa.array(matches(digits, _AS_ARROW_READS))
         return pc.if_else(readable, digits, "nan").cast(pa.float64()).to_numpy()
+
+
+def roughly(fields: Sequence[str | None]) -> np.ndarray:
+    """A few fields as numbers or NaN, before their decimal mark is settled: a point, if it fits."""
+    digits, _ = split_units(pa.array(fields, pa.string()).fill_null(""))
+    with_point, with_comma = (parse(respell(digits, mark), integers=False) for mark in ".,")
+    return np.where(np.isnan(with_point), with_comma, with_point)
 
 
 def why_unreadable(text: str, decimal: str) -> str:

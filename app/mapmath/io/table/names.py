@@ -1,0 +1,61 @@
+"""What a column's name says about its values. Each function takes the name as it is written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+
+
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    compiled = re.compile(pattern, re.DOTALL)
+    return lambda name: compiled.fullmatch(name) is not None
+
+
+# No name at all, or one that pandas or R gives an index.
+is_index = _matcher(r"#?|Unnamed: \d+(\.\d+)?|index|level_\d+|__index_level_\d+__|rownames|\.\.\.1")
+_ends_in_id = _matcher(
+    r"(.*[\W\d_])?(?i:id)\W*|.*[a-z]ID|.*[A-Za-z]Id|cluster"
+    r"|(?i:(customer|client|user|account|item|product|order|movie|patient|store|session|row)id)"
+)
+_is_count = _matcher(
+    r"(?i)(\w*count\w*\(|(distinct[ _]?)?count[ _].+[ _]id|(distinct )?count of ).*"
+)
+is_list_of_ids = _matcher(r"(?i:(.*[\W_])?ids)|.*[a-z]Ids")
+# What a group-by counts, and then leaves the count under its name.
+is_id_of_event = _matcher(
+    r"(?i)((order|trans\w*|txn|invoice|session|event|trip|ride|visit|ticket|booking|payment"
+    r"|purchase|review|sale|claim|call)[ _]?)?id"
+)
+is_counter = _matcher(
+    r"X|(?i:(.*[\W_]|s|sl|sr|row|line)?(no|nr|num|number|index|idx|row|obs|serial|rn)\W*)"
+)
+is_key = _matcher(
+    r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
+    r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
+    r"|.+(?-i:[ _]no|No|[ _]code|Code)"
+)
+is_value = _matcher(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
+is_timestamp = _matcher(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
+_mentions_time = _matcher(
+    r"(?i:.*(?<![a-z])(date|dt|(date|unix|start|end)?time)(?![a-z]).*|.*_at|day)"
+    r"|(?i:.*((?<!life)time|(?<!up)date))|.*[a-z](Date|Time).*|(Date|Time)[A-Z].*"
+)
+_are_ends = _matcher(
+    r"(?i)((src|source|from|origin|follower|citing|parent)[^\n]*|u)\n"
+    r"((dst|dest|target|to|followe[ed]|cited|child).*|v)|(?P<stem>.*[a-z_])[1a]\n(?P=stem)[2b]"
+)
+# A line that is surely a header, though nothing below it is a number.
+is_header_of_keys = _matcher(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\W+to)\W*")
+
+
+def is_id(name: str) -> bool:
+    return (is_index(name) or _ends_in_id(name)) and not _is_count(name)
+
+
+def is_time(name: str) -> bool:
+    """A moment or a day, and not a sum like year_to_date."""
+    return (is_timestamp(name) or _mentions_time(name)) and not re.search("(?i)to.?date", name)
+
+
+def are_ends_of_edges(first: str | None, second: str | None) -> bool:
+    return _are_ends(f"{first}\n{second}")
