@@ -222,3 +222,11 @@ def test_the_nodes_of_a_named_edge_list_are_ids_in_any_reading(spark, write):
 def test_an_array_follows_the_keys_even_if_the_header_is_shuffled_numbers(spark, write):
     table = Matrix.read(spark, write("t.csv", ["id,2,0,1", "a,3,1,2"]), header=True, ignore="id")
     assert table @ pd.Series([1, 10, 100]) == [321]
+
+
+def test_a_series_meets_a_table_s_row_names_or_is_refused(spark, write):
+    x = Matrix.read(spark, write("x.csv", ["name,a", "jam,1", "tea,10"]), format="rows")
+    weights = pd.Series({"tea": 2, "jam": 3})
+    assert (x.T @ weights).tolist() == [23]
+    with pytest.raises(ValueError, match=r"matrix.T @ series"):
+        weights @ x

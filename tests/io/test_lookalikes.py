@@ -1,42 +1,12 @@
-"""Names, keys and columns that look like one thing, and may be another."""
+"""Keys and columns that look like one thing, and may be another."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from mapmath.matmul.by_position import misplaced_twins
 from parsing import asks, read
 
 RNG = np.random.default_rng(0)
-IRIS = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
-DAYS = pd.date_range("2024-01-01", periods=40)
-
-
-@pytest.mark.parametrize(
-    ("ours", "theirs"),
-    [
-        (IRIS, [f"num__{it}" for it in IRIS]),
-        (["Age (yr)", "HeightCm", "Wt"], ["age", "height", "mass"]),
-        (["X2020", "X2021", "X2022"], ["2020", "2021", "2022"]),
-        (["Jan", "Feb", "Mar"], ["January", "February", "March"]),
-        (["x1", "x2", "x3"], ["f0", "f1", "f2"]),
-        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%m/%d/%Y")]),
-    ],
-)
-def test_names_in_another_spelling_are_twins_where_their_order_differs(ours, theirs):
-    assert misplaced_twins(ours, theirs, len(ours)) is None
-    assert misplaced_twins(ours, theirs[::-1], len(ours))
-
-
-def test_unrelated_names_have_no_twins():
-    assert misplaced_twins(["tea", "jam", "egg", "oil"], ["r1", "r2", "team", "r4"], 4) is None
-
-
-def test_twins_at_other_positions_are_a_question(matmul):
-    left, options = ["age,income", "1,10"], "--format rows"
-    asked = matmul(left, ["name,w", "num__income,2", "num__age,3"], options, status=2)
-    assert "'age' could be 'num__age', which is at another position" in asked.stderr
-    assert matmul(left, ["name,w", "num__age,3", "num__income,2"], options).lines() == ["23"]
 
 
 def test_times_that_differ_by_a_nanosecond_are_two_keys(matmul, tmp_path):
@@ -77,3 +47,77 @@ def test_a_counter_beside_integers_asks_and_a_grid_does_not():
 def test_codes_bands_and_phone_numbers_are_text():
     lines = ["seat,age,phone,x", "10D1,18-24,555.123.4567,1.5D+02", "12D3,65+,555.765.4321,2.5"]
     assert read(lines).check().values == [[150], [2.5]]
+
+
+def measured(rows=40):
+    return pd.DataFrame(RNG.random((rows, 2)).round(3), columns=["a", "b"])
+
+
+def test_ids_that_a_join_has_renamed():
+    orders = measured().assign(id=RNG.permutation(40), customer=[*"pq"] * 20)
+    joined = orders.merge(pd.DataFrame({"customer": [*"pq"], "id": [7, 9]}), on="customer")
+    assert read(joined.to_csv(index=False)).check().names == ["a", "b"]
+
+
+@pytest.mark.parametrize("name", ["id_1", "order_id.1", "ID_CLIENTE", "InvoiceNo", "zip", "GEOID"])
+def test_a_name_that_mentions_an_id_is_a_question(name):
+    asks(measured().assign(**{name: [7, 9] * 20}).to_csv(index=False), "could be an identifier")
+
+
+@pytest.mark.parametrize(
+    ("at", "values"),
+    [
+        (0, np.cumsum(RNG.integers(1, 900, 40))),  # filtered
+        (2, np.arange(15001, 15041)),
+        (1, RNG.permutation(40)),
+    ],
+)
+def test_numbers_that_differ_in_every_row_by_no_accident(at, values):
+    (table := measured()).insert(at, "plant", values)
+    asks(table.to_csv(index=False), "'plant' could number the rows")
+    table["plant"] = RNG.choice(10**6, 40, replace=False)
+    assert len(read(table.to_csv(index=False)).check().names) == 3
+
+
+def test_one_question_names_every_column_in_doubt():
+    table = measured().assign(
+        **{"seen at": 1_700_000_000 + RNG.integers(10**7, size=40), "id_1": 3}
+    )
+    text = table.assign(c=0.5).to_csv(index=False)
+    asks(text, "dates or times.*an identifier.* --ignore 'c,seen at,id_1' ", ignore=["c"])
+    assert read(text, ignore=["c", "seen at", "id_1"]).check().names == ["a", "b"]
+
+
+def test_a_count_of_users_for_each_sorted_key():
+    users = measured(900).assign(country=RNG.choice([*"ABCDEFGHIJKL"], 900), user_id=range(900))
+    means = users.groupby("country").agg({"user_id": "count", "a": "mean"})
+    asks(means.to_csv(), "could be a count")
+    assert read(users.to_csv(index=False)).check().names == ["a", "b"]
+
+
+def test_an_accountant_s_negatives_and_a_header_with_a_mark():
+    parsed = read(["# of units|net", "1|(954.96)", "2|(1,200.50)", "3|7.25"]).check()
+    assert parsed.names == ["# of units", "net"]
+    assert parsed.values == [[1, -954.96], [2, -1200.5], [3, 7.25]]
+
+
+@pytest.mark.parametrize(
+    "names", ["product,count,mean,std,25%,50%", "p,400nm,410nm,420nm,430nm,440nm"]
+)
+def test_plain_headers_with_digits_in_them(names):
+    assert len(read([names, *["p,0.125,0.250,0.375,0.500,0.625"] * 2]).check().values) == 2
+
+
+def test_row_names_under_a_header_of_quoted_numbers():
+    assert read(['"1" "2"', '"ann" 5 3', '"bob" 4 0'], header=True).check().names == ["1", "2"]
+
+
+def test_a_printed_tensor_is_a_question():
+    asks(["n,v", '1,"tensor([ 1.1, -0.6,\n 0.2])"', '2,"tensor([ 0.1, 0.6,\n 0.3])"'], "'v'")
+
+
+@pytest.mark.parametrize("name", ["a (1).csv", "a - Copy.csv", "Copy of a.csv"])
+def test_a_copy_beside_its_file(kmeans, write, name):
+    folder = write("in/a.csv", [1, 2]).parent
+    write(f"in/{name}", [1, 2])
+    assert "a copy of the file beside it" in kmeans(folder, "-k 1", status=2).stderr

@@ -228,8 +228,11 @@ class MatrixIO:
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         """In the order of `row_keys()` and `col_keys()`."""
         caller = sys._getframe(1)  # pandas gives us no turn at `frame @ matrix`, and ignores keys
-        if caller.f_code.co_name == "dot" and caller.f_globals["__name__"] == "pandas.core.frame":
-            raise InputError("To multiply a pandas DataFrame by a Matrix, use Matrix.from_pandas.")
+        if caller.f_code.co_name == "dot" and caller.f_globals["__name__"].startswith("pandas."):
+            raise InputError(
+                "pandas would multiply by position. Use Matrix.from_pandas for a DataFrame, and "
+                "matrix.T @ series for a Series."
+            )
         with self._evaluated() as (_, result):
             return np.asarray(arrays.to_numpy(result.matrix, gaps=False), dtype)
 

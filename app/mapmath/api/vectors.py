@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
-from mapmath.data.axis import Axis
+from mapmath.data.axis import Axis, Rank
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
 from mapmath.io.matrix import arrays
@@ -25,8 +26,8 @@ def by_sorted_keys(axis: Axis, given: Any, side: str) -> tuple[np.ndarray, np.nd
     if sp.issparse(given):
         arrays.check_fits_driver(8 * math.prod(given.shape), "The sparse array, made dense,")
         given = given.toarray()
-    values, labels = arrays.as_matrix(given), axis.header.header if axis.header else keys
-    if hasattr(given, "axes") and (at := _by_index(given.axes[0], [*map(str, labels)])) is not None:  # type: ignore[arg-type]
+    values = arrays.as_matrix(given)
+    if hasattr(given, "axes") and (at := _by_index(given.axes[0], axis, keys)) is not None:
         values = values[at]
     elif len(values) == axis.size != len(keys):  # by position, as `to_numpy` has them
         values = values[keys - axis.first]
@@ -38,14 +39,28 @@ def by_sorted_keys(axis: Axis, given: Any, side: str) -> tuple[np.ndarray, np.nd
     return keys[order], values[order]
 
 
-def _by_index(index: Any, keys: list[str]) -> list[int] | None:
+def _namings(axis: Axis, keys: np.ndarray) -> Iterator[list[str]]:
+    """Each list of names that the axis has, the likeliest first."""
+    for labels in axis.labels:
+        if labels.load and labels.rank <= Rank.INDEX:
+            arrays.check_fits_driver(64 * axis.size, f"The {axis.size:,} names")
+            runs = sorted(labels.load().collect(), key=lambda run: run[0])
+            yield [str(name) for _, names in runs for name in names.to_pylist()]
+    if not axis.header:
+        yield [*map(str, keys)]
+
+
+def _by_index(index: Any, axis: Axis, keys: np.ndarray) -> list[int] | None:
     """Each key's place in a pandas index. None if that only counts, and is not those keys."""
     labels = [*map(str, arrays.pandas_keys(index))]
     places = {label: at for at, label in enumerate(labels)}
     if repeated := [it for at, it in enumerate(labels) if places[it] != at]:
         raise InputError(f"The index has {quoted(repeated[0])} twice.")
-    if not (missing := [it for it in keys if it not in places]):
-        return [places[it] for it in keys]
+    missing: list[str] = []
+    for names in _namings(axis, keys):
+        if (lacked := next((it for it in names if it not in places), None)) is None:
+            return [places[it] for it in names]
+        missing.append(lacked)
     if arrays.only_counts(index):
         return None
     raise InputError(

@@ -16,6 +16,8 @@ from mapmath.errors import InputError, option
 if TYPE_CHECKING:
     from pyspark import RDD, SparkContext
 
+_FIRST_NAMES = 1000
+
 
 class Rank(IntEnum):
     """How likely some labels are to be meant as names. The likeliest come first."""
@@ -38,15 +40,24 @@ class Labels:
     load: Callable[[], RDD[tuple[int, Any]]] | None
     header: list[Any] | None = None  # all the names, if they are a header's
     are_keys: bool = False  # the axis is keyed by them, so there is nothing to load
+    head: Callable[[], Sequence[Any]] | None = None  # gives the first names, at little cost
+    table: str = ""  # where they are from
+
+    def first_names(self) -> list[str]:
+        return [*map(str, self.head()[:_FIRST_NAMES])] if self.head else []
 
     @property
     def are_at_hand(self) -> bool:
         return self.are_keys or self.load is not None
 
     @classmethod
-    def of_header(cls, sc: SparkContext, title: str, names: list[Any]) -> Labels:
+    def of_header(cls, sc: SparkContext, title: str, names: list[Any], table: str = "") -> Labels:
         rank = Rank.COUNTER if names == [*range(len(names))] else Rank.ID
-        return cls(title, None, rank, lambda: sc.parallelize([(0, pa.array(names))], 1), names)
+
+        def load() -> RDD[tuple[int, Any]]:
+            return sc.parallelize([(0, pa.array(names))], 1)
+
+        return cls(title, None, rank, load, names, head=lambda: names, table=table)
 
 
 @dataclass(frozen=True)
@@ -69,6 +80,9 @@ class Axis:
     names: RDD[np.ndarray] | None = field(default=None, compare=False)  # of names, or of ids
     labels: tuple[Labels, ...] = ()
     column: str | None = None  # the name of the column of keys
+    by_order: bool = field(default=False, compare=False)  # nobody named that column
+    # A table's first column, if it is in use as values and could as well be the rows' keys.
+    lead: Labels | None = field(default=None, compare=False)
     count: int | None = None  # of the ids, where integer keys are those
     order: tuple[Any, ...] | None = None  # of names that have their own, as a header's do
     title: str = ""  # of that header, for messages

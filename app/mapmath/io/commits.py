@@ -21,6 +21,10 @@ _TABLE_LOGS = {
 }
 # Folders that those formats put between a table and its files.
 _INSIDE_A_TABLE = re.compile(r".*=.*|data|\w{2}|[01]{4}|[01]{8}|_change_data")
+_BACKUP = re.compile(r"(\.gz|\.bz2|\.bak|\.orig|~)$")
+_COPY = re.compile(
+    r"(?i)( ?\(\d+\)|[ _-]+(copy|backup|old)( ?\(?\d+\)?)?)(?=\.[^/]*$)|(?<=/)copy of "
+)
 
 
 def is_hidden(entry: Entry) -> bool:
@@ -64,11 +68,14 @@ def removed_files(folder: Path) -> set[str]:
 
 
 def refuse_copies(entries: list[Entry]) -> None:
-    """Ask about a file beside its compressed copy or its backup, which would count twice."""
-    names = {entry.path.uri for entry in entries}
+    """Ask about a file beside its copy or its backup, which would count twice."""
+    sizes = {str(entry.path): entry.size for entry in entries}
     for entry in entries:
-        original = re.sub(r"(\.gz|\.bz2|\.bak|\.orig|~)$", "", entry.path.uri)
-        if original != entry.path.uri and original in names:
+        name = str(entry.path)
+        original, twin = _BACKUP.sub("", name), _COPY.sub("", name)
+        if (original != name and original in sizes) or (
+            twin != name and sizes.get(twin) == entry.size
+        ):
             raise InputError(
                 f"{entry.path} could be more rows, or a copy of the file beside it. Name the files "
                 "to read with a glob, or rename it."

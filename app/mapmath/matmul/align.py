@@ -60,11 +60,15 @@ def _base_against(
     """The base that the other operand gives to a list that has none."""
     if inner.base is not None or other_inner.base is None:
         return None
-    if other_inner.kind == "position":
-        if inner.size and (inner.extent == "stated" or inner.size < other_inner.size):
+    # LIBSVM has rows by position, and so no numbering that a list could share.
+    is_libsvm = other_inner.kind == "index" and "position" in (other.rows.kind, other.cols.kind)
+    if other_inner.kind == "position" or (is_libsvm and other_inner.base == 0):
+        if inner.size and (inner.extent == "stated" or inner.size < other_inner.size or is_libsvm):
+            apart = option(f"--index-base {'1,0' if side == 'LEFT' else '0,1'}", "index_base=1")
+            remedy = f"{option('--index-base 0')} or {apart}" if is_libsvm else _INDEX_BASE
             raise InputError(
                 f"{side}'s indices do not show whether they count from 0 or from 1, and the other "
-                f"operand has only positions. Pass {_INDEX_BASE}."
+                f"operand {'counts from 0' if is_libsvm else 'has only positions'}. Pass {remedy}."
             )
         return 1
     both_full = matrix.full and other.full and inner.size == other_inner.size

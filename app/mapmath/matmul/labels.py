@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
-from mapmath.matmul import by_position
-from mapmath.matmul.by_position import BY_KEY, BY_POSITION
+from mapmath.matmul.conflicts import BY_KEY, BY_POSITION, check_columns, check_positions
 from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
 from mapmath.spark.job import Job
 
@@ -78,6 +77,8 @@ class _Match:
         """Whether the labels seem meant to meet, though they do not pair off."""
         if self.is_clean or (all(self.pair) and self.overlap.same_order):
             return False
+        if self.overlap.counting and all(it and it.rank == Rank.COUNTER for it in self.pair):
+            return False  # pandas counts from 0, and R from 1
         by_chance = self.pair.rank == Rank.SPARE or (all(self.pair) and all(self.overlap.repeated))
         return self.one_column or (bool(self.overlap.common) and not by_chance)
 
@@ -123,30 +124,28 @@ def meet_by_name(
         )
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
     if how is None:
-        by_position.check_key_among_features(left.cols, right)
-        by_position.check_key_among_features(right.rows, left.T)
-        by_position.check_ids(left.cols, right.rows)
-        by_position.check_ids(right.rows, left.cols)
+        check_columns(left, right)
     for pair in pairs:
         if pair.rank <= Rank.COUNTER:
             _require_names(pair)
     pairs = [pair for pair in pairs if all(it.are_at_hand for it in pair if it)]
     matches = [_compare(job, left, right, pair) for pair in pairs]
     if match := _choose(matches, how):
-        if all(match.pair) and match.overlap.same_order:
+        if all(match.pair) and match.overlap.same_order and left.cols.kind == right.rows.kind:
             return left, right, None
         note = "Matched by name: {} and {}.".format(*match.pair.titles)
         return *_renumber_one(job, left, right, match), note
     both_keyed = "position" not in (left.cols.kind, right.rows.kind)
     agreed = any(it.overlap.same_order for it in matches) or _same_names(left.cols, right.rows)
-    if agreed or both_keyed or not (pairs or how == "names"):
+    if agreed or both_keyed or how == "positions":
         return left, right, None
     if how == "names":
         raise InputError("LEFT's columns and RIGHT's rows have no name in common.")
-    for ours, theirs in pairs:
-        if ours and theirs and ours.load and theirs.load and _Pair(ours, theirs).rank < Rank.SPARE:
-            by_position.check_resemblance(ours, theirs, left.cols.size)
-    return left, right, "Matched by position: the inner axes have no name in common."
+    if matches and "name" in (left.cols.kind, right.rows.kind):
+        raise _question(matches[0])
+    check_positions(left, right)
+    note = "Matched by position: the inner axes have no name in common."
+    return left, right, note if pairs else None
 
 
 def _choose(matches: list[_Match], how: str | None) -> _Match | None:
@@ -205,10 +204,10 @@ def _question(match: _Match) -> InputError:
     titles, overlap = match.pair.titles, match.overlap
     in_order = _WITHOUT_KEYS if any(it and it.are_keys for it in match.pair) else BY_POSITION
     if not overlap.common:
+        remedy = f", or pass {in_order}" if all(match.pair) else ""
         return InputError(
             f"There is no name in common to {titles[0]}, such as {quoted(overlap.only[0][0])}, and "
-            f"{titles[1]}, such as {quoted(overlap.only[1][0])}. Write them alike, or pass "
-            f"{in_order}."
+            f"{titles[1]}, such as {quoted(overlap.only[1][0])}. Write them alike{remedy}."
         )
     for side, repeated in enumerate(overlap.repeated):
         if repeated:

@@ -130,3 +130,25 @@ def test_a_mean_of_the_rows_behind_the_table(label):
 @pytest.mark.parametrize("label", ["avg", "Avg."])
 def test_a_footer_with_a_short_name(label):
     asks(["store,sales,units", *stores(9), f"{label},7,2"], "line 11: it could be a row")
+
+
+def test_a_margin_of_means_in_json_lines():
+    sales = pd.DataFrame({"store": [*"ppqr"], "a": [1, 2, 30, 70]})
+    means = sales.pivot_table(index="store", margins=True).reset_index()
+    asks(means.to_json(orient="records", lines=True), "line 4: it could be a row")
+
+
+def test_a_nameless_row_of_means_anywhere():
+    lines = ["store,sales,units", *stores(30), ",480.5,4.8", *stores(30, 30)]
+    asks(lines, "line 32: it could be a row")
+    assert len(read([*lines, ",900,1"]).check().values) == 62
+
+
+def test_a_footnote_is_not_filled_in():
+    asks(["store,sales,units", *stores(5), "Filters: none,,"], "line 7: it could be", gaps=True)
+
+
+def test_a_file_that_joins_the_others(kmeans, write):
+    for name, rows in ("jan", stores(15)), ("feb", stores(9, 15)), ("all", stores(24)):
+        folder = write(f"in/{name}.csv", ["store,sales,units", *rows]).parent
+    assert "all.csv could be more rows" in kmeans(folder, "-k 1", status=2).stderr

@@ -75,7 +75,7 @@ def test_a_table_without_a_header(form):
         ("x\ty\tz\n1\t\t2\n3\t4\t5\n6\t7\t8\n", 2, "'' in column 'y' is a missing value"),
         ("1,2\n3,4,5\n6,7\n", 2, "3 fields, not 2"),
         ("1,2,3\n4,5\n6,7\n", 1, "3 fields, not 2"),
-        ("x,y\n(1.5),2\n(3),4\n", 2, "'(1.5)' in column 'x' is not a number"),
+        ("x;y\n(1,5);2\n(3);4\n", 2, "'(1,5)' in column 'x' is not a number"),
         ("x,y\n1,2\n#DIV/0!,4\n", 3, "'#DIV/0!'"),
         ("x,y\n1,2\n1e999,4\n", 3, "infinite"),
         ("x,y\n1,2\n1+2j,4\n", 3, "complex"),

@@ -118,7 +118,7 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     are_nodes = are_nodes and names.are_ends_of_edges(*(table.names[it] for it in layout.keys))
     for axis, column in enumerate(layout.keys):
         if table.named:
-            axes[axis] = replace(axes[axis], column=table.names[column])
+            axes[axis] = replace(axes[axis], column=table.names[column], by_order=layout.by_order)
         side = ("rows", "cols")[axis]
         axes[axis] = with_ids(axes[axis], tiles, side, getattr(stats, side), are_nodes)
         stored_text = bool(declared.stored) and declared.stored[axis].text

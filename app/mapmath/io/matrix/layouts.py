@@ -23,6 +23,7 @@ class CellLayout:
     tag: int | None = None
     keyed: bool = False  # any strings or integers, where indices would be whole numbers from 0
     vector: int = 0  # its size
+    by_order: bool = False  # the columns were taken as they come
 
     @property
     def keys(self) -> list[int]:
@@ -54,7 +55,7 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
         )
     if len(own) in (2, 3) and (tag is not None or format == "cells"):
         keyed = "text" in (columns[0].kind, columns[1].kind)
-        return CellLayout(own[0], own[1], own[2] if own[2:] else None, tag, keyed)
+        return CellLayout(own[0], own[1], own[2] if own[2:] else None, tag, keyed, by_order=True)
     if format == "cells":
         raise InputError(
             f"{table} has {len(own)} columns, and cells have two or three and perhaps a tag. "
@@ -81,6 +82,8 @@ def _are_in_order(columns: list[Column], named: bool, set_apart: bool) -> bool:
     if not named or len(columns) > 3:
         return True
     if any(names.is_value(column.name) for column in columns[:2]):
+        return False
+    if len(columns) > 1 and names.are_ends_of_edges(columns[1].name, columns[0].name):
         return False
     for value in columns[2:]:
         is_key = value.is_identifier or (names.is_key(value.name) and value.name.lower() != "v")

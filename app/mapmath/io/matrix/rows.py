@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +48,8 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     if not report.rows:
         raise InputError(f"{table} is empty: it has no rows of data.")
     tiles = pieces.placed().map(lambda placed: Tile.from_array(placed[1], placed[0] + 1, first_col))
-    rows = replace(Axis.positions(report.rows), labels=_row_labels(job, table, features, report))
+    labels, lead = _row_labels(job, table, features, report), _lead(table, features)
+    rows = replace(Axis.positions(report.rows), labels=labels, lead=lead)
     cols = replace(
         Axis.positions(features.dimensions, first_col), labels=header_labels(job, table, features)
     )
@@ -64,7 +65,24 @@ def header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, .
     if not table.named or features.vector:
         return ()
     keys = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
-    return (Labels.of_header(job.spark.sparkContext, f"the header of {table}", keys.to_pylist()),)
+    title = f"the header of {table}"
+    return (Labels.of_header(job.spark.sparkContext, title, keys.to_pylist(), str(table)),)
+
+
+def _column_labels(table: Table, at: int, rank: Rank) -> Labels:
+    def head() -> list[Any]:
+        (first,) = table.first_values([at])
+        return as_keys(pa.array(first, pa.string()).fill_null("")).to_pylist()
+
+    name = table.names[at]
+    title = f"column {quoted(name or str(at + 1))} of {table}"
+    return Labels(title, name.casefold(), rank, load=None, head=head, table=str(table))
+
+
+def _lead(table: Table, features: Features) -> Labels | None:
+    is_presumed = table.named and features.presumed_text is not None and features.columns[0] == 0
+    is_one_of_several = is_presumed and len(features.columns) > 1 and table.columns[0].whole
+    return _column_labels(table, 0, Rank.SPARE) if is_one_of_several else None
 
 
 def _row_labels(
@@ -76,8 +94,7 @@ def _row_labels(
         def load() -> RDD[tuple[int, pa.Array]]:
             return _read_names(job, table, at, report.first_row)
 
-        title = f"column {quoted(column.name or str(at + 1))} of {table}"
-        return Labels(title, column.name.casefold(), _rank(at, column), load)
+        return replace(_column_labels(table, at, _rank(at, column)), load=load)
 
     candidates = [
         labels(at, column)

@@ -32,7 +32,7 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     """Dense rows under the keys in one column, with the header's names for their column keys."""
     assert options.key is not None
     key = table.find(options.key, options.option("key"))
-    choice = FeatureChoice(options.features, [*options.ignore, key + 1], side=options.side)
+    choice = FeatureChoice(options.features, options.ignore, side=options.side, key=key)
     features = choose_features(table, choice)
     left_out = [(at, "key" if at == key else why) for at, why in features.left_out]
     features = replace(features, left_out=left_out)

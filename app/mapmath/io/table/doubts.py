@@ -6,7 +6,7 @@ Each `note_` function runs on a chunk in a task. Its `check_` runs on the driver
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -26,11 +26,11 @@ _N = rf"(?:{numbers.NUMBER})"
 _HOLDS_NUMBERS = "|".join(
     [
         numbers.VECTOR,
-        rf'(?:[<>≤≥~≈]=? ?|ca\.? ?|about |="|\')?{_N}[+*"]?',  # <5, 10+, ="007"
+        rf'(?:[<>≤≥~≈]=? ?|ca\.? ?|about |="|b?\')?{_N}[+*"\']?',  # <5, 10+, ="007"
         rf"{_N} ?(?:[a-zµ°/²³]{{1,6}}|[A-Za-z°]{{1,3}}(?:/[a-z]+)?|\p{{Han}}{{1,2}})\.?",  # 3.5 kg
         rf"{_N} [a-z]{{1,12}}(?: [a-z]{{1,6}})?\.?",  # 12 minutes, 800 sq ft
         rf"{_N} ?(?:(?:±|\+/?-) ?{_N}|\[\w+\])",  # with an error, or a footnote
-        rf"\[?[A-Za-z][\w.]*\([\[']*{_N}[^\n]*[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
+        rf"\[?[A-Za-z][\w.]*\([\[' ]*{_N}(?s:.*)[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
         rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N} \pL{{1,3}}\.?",  # other currencies
         r"[A-Z][A-Za-z]?/? ?[0-9]{1,3}(?:[.,][0-9]{3})+(?:[.,][0-9]{2})?",  # Rp432,000
         rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
@@ -67,8 +67,10 @@ def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:
             rows.note(("word", column, str(word)[:40]))
 
 
-def check_numbers_in_text(report: ReadReport, columns: Sequence[Column], remedy: str) -> None:
-    """`remedy` has {} for a column's name."""
+def check_numbers_in_text(
+    report: ReadReport, columns: Sequence[Column], remedy: Callable[[str], str]
+) -> None:
+    """`remedy` is given a column's name."""
     findings = report.findings
     for column, example in _by_column(report, "numbers in text").items():
         words = findings["words", column].times if ("words", column) in findings else 0
@@ -78,7 +80,7 @@ def check_numbers_in_text(report: ReadReport, columns: Sequence[Column], remedy:
             late = "is empty in the first rows, and so " * (columns[column].kind == "empty")
             raise InputError(
                 f"{report.where(example)}: column {quoted(name, 40)} {late}could be text, or hold "
-                f"numbers such as {quoted(example.text, 40)}. {remedy.replace('{}', name)}"
+                f"numbers such as {quoted(example.text, 40)}. {remedy(name)}"
             )
 
 

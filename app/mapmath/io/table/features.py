@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -13,9 +14,11 @@ from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.table.suspects import doubt_about
+from mapmath.io.table.suspects import doubts_about
 from mapmath.io.values import numbers
 from mapmath.io.values.vectors import VectorShape
+
+_MOST_DOUBTS = 8  # in one question
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,19 @@ class FeatureChoice:
     side: str | None = None  # of a product, whose options have other names
     categories: Sequence[str | int] = ()
     gaps: bool = False  # missing numbers will be filled in
+    key: int | None = None  # the position of a column that names the rows
 
     def use(self, what: str = "") -> str:
         return option(f"--{self.side}-features{what}" if self.side else f"--columns{what}")
 
-    def leave_out(self, name: str = "") -> str:
+    def leave_out(self, *more: str) -> str:
+        """The option, ready to paste, for those columns and the ones that are left out already."""
         flag = f"--{self.side}-ignore" if self.side else "--ignore"
-        return option(f"{flag} {name}", f"ignore=['{name}']") if name else option(flag)
+        if not more:
+            return option(flag)
+        names = [*map(str, self.ignore), *more]
+        listed = ",".join(f'"{it}"' if "," in it else it for it in names)
+        return option(f"{flag} {shlex.quote(listed)}", f"ignore={names!r}")
 
 
 @dataclass(frozen=True)
@@ -84,10 +93,13 @@ class Features:
 
     def check(self, table: Table, report: ReadReport) -> None:
         """Ask about text that has turned out to hold numbers."""
-        remedy = (
-            f"Pass {self.choice.leave_out('{}')} to leave it out, or name it in "
-            f"{self.choice.use()} once all its values are numbers."
-        )
+
+        def remedy(name: str) -> str:
+            return (
+                f"Pass {self.choice.leave_out(name)} to leave it out, or name it in "
+                f"{self.choice.use()} once all its values are numbers."
+            )
+
         of_text = table.text_report(self.presumed_text or [], report)
         doubts.check_numbers_in_text(of_text, table.columns, remedy)
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
@@ -128,7 +140,7 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
 
 def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) -> Features:
     weight = None if choice.weight is None else table.find(choice.weight, "--weight")
-    ignored = set(table.find_all(choice.ignore, choice.leave_out())) | {*categories}
+    ignored = set(table.find_all(choice.ignore, choice.leave_out())) | {*categories, choice.key}
     reasons = {i: why for i, column in enumerate(table.columns) if (why := why_left_out(column))}
     if choice.columns:
         chosen = table.find_all(choice.columns, choice.use())
@@ -139,17 +151,23 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     chosen = [i for i in undecided if i not in reasons]
     if vector := _the_vector(table, chosen, choice):
         return features_at(table, vector, weight, reasons)
-    for i in undecided:
-        if doubt := doubt_about(table, i):
-            name = table.columns[i].name or str(i + 1)
-            raise InputError(
-                f"{table}: column {quoted(name, 40)} {doubt}. Pass {choice.leave_out(name)} to "
-                f"leave it out, or name all the features with {choice.use()}. Ranges of positions, "
-                "like 2..9, will do."
-            )
+    if doubted := doubts_about(table, undecided):
+        raise _question(table, doubted, choice)
     features = features_at(table, chosen, weight, reasons, choice)
     presumed = [i for i in undecided if _is_presumed_text(table.columns[i])]
     return replace(features, presumed_text=presumed, choice=choice)
+
+
+def _question(table: Table, doubted: dict[int, str], choice: FeatureChoice) -> InputError:
+    """One question for all the columns that are in doubt."""
+    titles = {at: table.names[at] or str(at + 1) for at in doubted}
+    doubts = [f"column {quoted(titles[at], 40)} {doubt}" for at, doubt in doubted.items()]
+    return InputError(
+        f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}. Pass "
+        f"{choice.leave_out(*[*titles.values()][:_MOST_DOUBTS])} to leave "
+        f"{'them' if doubts[1:] else 'it'} out, or name all the features with {choice.use()}. "
+        "Ranges of positions, like 2..9, will do."
+    )
 
 
 def _is_presumed_text(column: Column) -> bool:

@@ -20,6 +20,11 @@ _ends_in_id = _matcher(
 _is_count = _matcher(
     r"(?i)(\w*count\w*\(|(distinct[ _]?)?count[ _].+[ _]id|(distinct )?count of ).*"
 )
+_JOINED = re.compile(r"([._][xy]|_left|_right)$")  # what a join adds to a name that both sides have
+_mentions_id = _matcher(
+    r"(.*[\W_])?(?i:u?u?id|guid|fid|gid|objectid|geoid|seqn|rownames?)([\W_\d].*)?|(id|ID)[A-Z][a-z].*"
+    r"|.+(?i:[ _.](no|key|code))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip|fips|sku)"
+)
 is_list_of_ids = _matcher(r"(?i:(.*[\W_])?ids)|.*[a-z]Ids")
 # What a group-by counts, and then leaves the count under its name.
 is_id_of_event = _matcher(
@@ -28,6 +33,10 @@ is_id_of_event = _matcher(
 )
 is_counter = _matcher(
     r"X|(?i:(.*[\W_]|s|sl|sr|row|line)?(no|nr|num|number|index|idx|row|obs|serial|rn)\W*)"
+)
+is_entity = _matcher(
+    r"(?i)user|item|movie|product|customer|client|account|store|shop|branch|part|node|doc|patient"
+    r"|subject|student|employee|order|invoice|station|sensor|key|code"
 )
 is_key = _matcher(
     r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
@@ -49,7 +58,12 @@ is_header_of_keys = _matcher(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\
 
 
 def is_id(name: str) -> bool:
+    name = _JOINED.sub("", name) or name
     return (is_index(name) or _ends_in_id(name)) and not _is_count(name)
+
+
+def could_be_id(name: str) -> bool:
+    return _mentions_id(name) and not _is_count(name)
 
 
 def is_time(name: str) -> bool:

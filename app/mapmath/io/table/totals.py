@@ -11,8 +11,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from mapmath.errors import option
+from mapmath.errors import InputError, option
 from mapmath.io.table.base import Table
 from mapmath.io.table.frame import HEAD_ROWS, FrameTable
 from mapmath.io.table.report import BadRow, ReadReport, SplitCounts
@@ -33,9 +34,11 @@ _TOTAL = _field(f"{_WORDS}|All")
 _LEADING_TOTAL = _field(f"{_SEP}*(?:{_WORDS}|All)", first=True)
 _MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall)", first=True)
 _SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
+_NAMELESS = rf'^((""|NULL|NA)?{_SEP})+[-+0-9.eE,;|\t ]*$'
 _STATISTIC = f"{_MIDDLE}|{_SPREAD}"
 _LABELLED = rf'\b{_WORDS}\b|{_TOTAL}|{_STATISTIC}|(^|{_SEP})(""|NULL)?[\t,;|\x01]'
 
+_KEEP = option("--all-rows", "all_rows=True")
 _SUMMED_COLUMNS = 64
 _REPORT_ROWS = 10_000  # of a longer split, only the likeliest rows are searched
 _LAST_ROWS = 3  # a total, an average and a footnote
@@ -65,8 +68,14 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
     if not len(rows) or not isinstance(values, np.ndarray) or not values.size:
         return
     values = values[:, :_SUMMED_COLUMNS]
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         if np.isnan(sums := np.ones(len(rows)) @ values).any():
+            if values.shape[1] > 1 and np.isnan(values[-1]).all():
+                rows.note(
+                    ("footnote", rows.split, rows.lines_before),
+                    len(rows) - 1,
+                    rows.text(rows.at[-1]) or "",
+                )
             sums = (values := np.nan_to_num(values)).sum(axis=0)
         rows.note(("sums",), times=_Sums(len(rows), sums))
         largest = int(values[:, 0].argmax())
@@ -76,27 +85,44 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
             if large.all() or (large & (np.abs(own) >= _TELLING)).any():
                 rows.note(("large", rows.split, rows.lines_before, row), row, times=_Sums(1, own))
         if rows.lines is not None:
-            likeliest = np.unique([0, largest, *range(len(rows))[-_LAST_ROWS:]])
-            _note_labelled(rows, rows.lines, values, likeliest)
+            likeliest = [0, largest, *range(len(rows))[-_LAST_ROWS:]]
+            if _is_short(rows):
+                likeliest.append(int(np.abs(values * len(rows) / sums - 1).sum(axis=1).argmin()))
+            _note_labelled(rows, rows.lines, values, np.unique(likeliest))
+
+
+def _is_short(rows: Rows) -> bool:
+    return not rows.lines_before and len(rows) <= _REPORT_ROWS
+
+
+def _as_fields(lines: pa.Array) -> pa.Array:
+    """Lines of JSON as their bare values, so that they look like any others."""
+    if not finds(lines[:1], r'^\s*\{\s*"').any():
+        return lines
+    values = pc.replace_substring_regex(lines, r'^\s*\{| ?"[^"]*": ?|\}\s*$', "")
+    return pc.replace_substring_regex(values, r"\bnull\b", "")
 
 
 def _note_labelled(rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: np.ndarray) -> None:
     """Note each of the likeliest rows that has a total's label or lacks one, and all together."""
 
     def among(some: np.ndarray) -> np.ndarray:
-        return some[finds(lines.take(rows.at[some]), _LABELLED)]
+        return some[finds(_as_fields(lines.take(rows.at[some])), _LABELLED)]
 
     if not len(singles := among(likeliest)):
         return
-    is_short = not rows.lines_before and len(rows) <= _REPORT_ROWS
-    labelled = among(np.arange(len(rows))) if is_short else singles
-    texts = lines.take(rows.at[labelled])
+    labelled = among(np.arange(len(rows))) if _is_short(rows) else singles
+    texts = _as_fields(lines.take(rows.at[labelled]))
     together = _Sums(len(labelled), values[labelled].sum(axis=0, dtype=float))
     rows.note(("all labelled",), labelled[0], texts[0].as_py(), together)
     rows.note(("statistics",), times=int(finds(texts, _STATISTIC).sum()))
+    rows.note(("nameless",), times=int(finds(texts, _NAMELESS).sum()))
     rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
     for row in singles.tolist():
-        line, own = lines[int(rows.at[row])].as_py(), _Sums(1, values[row].astype(float))
+        line, own = (
+            texts[int(labelled.searchsorted(row))].as_py(),
+            _Sums(1, values[row].astype(float)),
+        )
         rows.note(("labelled", rows.split, rows.lines_before, row), row, line, own)
 
 
@@ -106,15 +132,27 @@ def check_totals(table: Table, report: ReadReport) -> None:
     # In a small or a nameless table of mere numbers, a row may well be the sum of the others.
     may_have_totals = has_labels or (table.named and table.carries_columns and report.rows > 10)
     is_ours = table.source and (table.source.summary or table.source.is_labels)
-    if table.options.all_rows or is_ours or not may_have_totals:
+    if table.options.all_rows or is_ours:
         return
-    for whole in report, *_labelled_report(table, report):
+    _check_joined_file(report)
+    for whole in (report, *_labelled_report(table, report)) if may_have_totals else ():
         for scope in _scopes(whole):
-            for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.footers():
+            for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.statistics():
                 reason = "it could be a row, or the total or a statistic of the others"
-                keep = option("--all-rows", "all_rows=True")
-                remedy = f"Delete it, and any subtotals; or pass {keep} to keep it."
+                remedy = f"Delete it, and any subtotals; or pass {_KEEP} to keep it."
                 raise whole.error(BadRow(row.split, row.line, reason, row.text or None), remedy)
+
+
+def _check_joined_file(report: ReadReport) -> None:
+    """Ask about a file that has as many rows as all the others, and the same values."""
+    for file, splits in report.by_file.items() if len(report.by_file) > 2 else ():
+        rows, checksum = sum(it.rows for it in splits), sum(it.checksum for it in splits)
+        is_half = 2 * rows == report.rows and (2 * checksum - report.checksum) % 2**32 == 0
+        if is_half and checksum and rows >= 20 and sum(it.rows > 0 for it in report.splits) > 2:
+            raise InputError(
+                f"{report.files[file]} could be more rows, or the other files joined. Name the "
+                f"files to read with a glob, or pass {_KEEP}."
+            )
 
 
 def _labelled_report(table: Table, report: ReadReport) -> Iterator[ReadReport]:
@@ -182,24 +220,34 @@ class _Scope:
                 if adds_up and others.rows >= 3 * levels:
                     yield found
 
-    def footers(self) -> Iterator[Finding]:
-        """The last row, if it is a statistic, a subtotal, or a total that holds means."""
+    def statistics(self) -> Iterator[Finding]:
+        """A row of means under a total's label or under none, and a last row that is no data."""
         end = self.splits[-1].split, self.splits[-1].last_row
+        yield from (it for it in self._each("footnote") if it[:2] == end and it.text)
         for found in self._each("labelled"):
-            if (found.split, found.line) == end and self._rest.rows > 1 and self._is_footer(found):
+            if self._rest.rows > 1 and (
+                self._holds_means(found) or (found[:2] == end and self._is_footer(found))
+            ):
                 yield found
 
+    @property
+    def _means(self) -> np.ndarray:
+        return self._rest.values / self._rest.rows
+
+    def _holds_means(self, row: Finding) -> bool:
+        is_sole_blank = re.match(_NAMELESS, row.text) and self.findings["nameless",].times == 1
+        is_named_so = (is_sole_blank and self._rest.rows > 9) or re.search(_LEADING_TOTAL, row.text)
+        is_sole = self.findings["statistics",].times <= _FOOTER_ROWS  # many All are a category
+        # The means are of other rows than these.
+        return bool(
+            is_named_so and is_sole and np.allclose(row.times.values, self._means, rtol=0.1, atol=0)
+        )
+
     def _is_footer(self, row: Finding) -> bool:
-        own, means = row.times.values, self._rest.values / self._rest.rows
-        if re.search(_STATISTIC, row.text):  # one Max is a person, and many All are a category
+        if re.search(_STATISTIC, row.text):  # one Max is a person
             least = 1 if re.search(_MIDDLE, row.text) else 2
             return least <= self.findings["statistics",].times <= _FOOTER_ROWS
-        is_sole_blank = re.match(f'(""|NULL)?{_SEP}', row.text) and self._rest.rows > 9
-        is_sole_blank = is_sole_blank and self.findings["all labelled",].times.rows == 1
-        near_means = np.allclose(own, means, rtol=0.1, atol=0)  # they are of other rows than these
-        if near_means and (is_sole_blank or re.search(_LEADING_TOTAL, row.text)):
-            return True
-        is_outsized = (np.abs(own) > _OUTSIZED * np.abs(means)).all()
+        is_outsized = (np.abs(row.times.values) > _OUTSIZED * np.abs(self._means)).all()
         return bool(is_outsized and re.search(rf"\b{_WORDS}\b", row.text))
 
 

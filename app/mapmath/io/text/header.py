@@ -29,7 +29,8 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
 
     def is_header(i: int) -> bool:
         last, wordy = i + 1 == top, not any(map(is_value, rows[i]))
-        if len(rows[i]) == reading.width - 1 and last and wordy:
+        has_names = wordy or options.header or reading.records[i].text.startswith('"')
+        if len(rows[i]) == reading.width - 1 and last and has_names:
             return _has_row_names(reading, top, file, options)
         if not any(map(is_word, above[i])) or (reading.syntax.key_commas and not wordy):
             return False
@@ -100,14 +101,14 @@ def _check_printed_index(reading: Reading, header: int, file: str) -> None:
 
 def _doubt_about_words(names: list[str], below: list[list[str]]) -> str | None:
     """Why a first line with words above the number columns may yet be a flawed row."""
-    lengths = {len(field) for row in below for field in row}
+    lengths = {len(field) for row in below for field in row if field.isdigit()}
     if names and all(_is_code(name) and len(name) in lengths for name in filter(is_word, names)):
         return "a header: it has codes like those below, but with letters"
     words = [*filter(is_word, names)]
     if words and all(map(_PLACEHOLDER.fullmatch, words)) and not any(map(is_value, names)):
         return "a header: its words could stand for missing values"
     values = [name for name in names if is_value(name)]
-    if not values or are_years(values):
+    if not values or are_years(values) or len(set(words)) > max(2, len(values)):
         return None
     plain = [float(it) for it in values if re.fullmatch(r"[0-9]+(\.[0-9]+)?", it)]
     steps = {round(b - a, 6) for a, b in itertools.pairwise(plain)}
@@ -140,7 +141,7 @@ def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) 
 
 def names_in_comment(comment: str, syntax: Syntax, width: int) -> list[str]:
     """The names in a comment that has one for each column; else none."""
-    text = re.sub(rf"{MARKED}+[ \t]*((?i:columns?|fields?):\s+)?", "", comment).rstrip()
+    text = re.sub(rf"{MARKED}+(?! of )[ \t]*((?i:columns?|fields?):\s+)?", "", comment).rstrip()
     for names in syntax.fields([text])[0], re.split(r"\s*[,;\t]\s*", text), text.split():
         names = [name.rstrip(",;") for name in names]  # as in `# a, b` above blanks
         if len(names) == width > 0 and not any(map(numbers.is_number, names)):

@@ -116,7 +116,9 @@ class DelimitedTable(LineTable):
         names_index = only_a_name and is_index and re.match(r"\W?[^\W\d]", fault.text or "")
         if self.named and line <= self.top + 3 and names_index:
             reason = "it ends a header of several lines, as pandas writes for a MultiIndex"
-            return report.error(fault._replace(reason=reason), "Write the table with one.")
+            skip, nameless = map(self.options.remedy, (f"--skip {line}", "--no-header"))
+            remedy = f"Write the table with one, or drop it with {skip} and {nameless}."
+            return report.error(fault._replace(reason=reason), remedy)
         firsts = [
             next((it.fault for it in its if it.fault), None) for its in report.by_file.values()
         ]

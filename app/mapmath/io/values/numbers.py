@@ -95,6 +95,9 @@ def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         lower = pc.ascii_lower(fields)
         fields = pc.if_else(pc.equal(lower, "true"), "1", fields)
         fields = pc.if_else(pc.equal(lower, "false"), "0", fields)
+    if holds(fields, "("):  # an accountant's negative number, but not the pair (1,2)
+        bracketed = r"^\(([0-9.]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?)(%?)\)$"
+        fields = pc.replace_substring_regex(fields, bracketed, r"-\1\2")
     marked = np.zeros(len(fields), bool)
     marked[odd] = finds(fields.filter(odd), f"{CURRENCY}|%")
     if not marked.any():

@@ -41,7 +41,9 @@ def from_text(fields: pa.Array, size: int, name: str) -> tuple[Any, list[Flaw]]:
     values = numbers.parse(pc.ascii_trim_whitespace(items.flatten()), integers=True)
     matrix, flaws = to_matrix(pa.ListArray.from_arrays(items.offsets, values), size, name)
     flaw = Flaw(unreadable, lambda i: f"{quoted(fields[i].as_py(), 40)} in {name} is not a vector")
-    return matrix, [flaw, *flaws]
+    shortened = f"the vector in {name} was printed with ... for most of its values. Save it whole"
+    cut = Flaw(mask(pc.match_substring(fields, "...")), lambda _: shortened)
+    return matrix, [flaw, cut, *flaws]
 
 
 def to_matrix(vectors: pa.Array, size: int, name: str) -> tuple[Any, list[Flaw]]:

@@ -1,0 +1,87 @@
+"""Questions for operands whose names speak against the way in which they would meet."""
+
+from __future__ import annotations
+
+import itertools
+
+from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.matrix import TiledMatrix
+from mapmath.data.ordered import labelled_by_keys
+from mapmath.errors import InputError, option, quoted
+from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins
+
+BY_POSITION = f"{option('--align positions')} to match them in their order"
+BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
+
+
+def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
+    """Ask if a key would be multiplied as a value, or would meet a key of another kind."""
+    for other, table in (left.T, right), (right, left.T):
+        table = labelled_by_keys(table)
+        if table.rows.kind == "position" and (name := _key_among_values(other, table)):
+            assert table.cols.header is not None
+            raise InputError(
+                f"{quoted(name)} could be the inner key, or a column of values in "
+                f"{table.cols.header.title}. Pass {BY_KEY}, or {BY_POSITION}."
+            )
+    ours, theirs = (
+        [(it.column or "").casefold() for it in (m.rows, m.cols)] for m in (left, right)
+    )
+    is_guessed = left.cols.by_order or right.rows.by_order
+    if is_guessed and all(ours + theirs) and ours[1] != theirs[0] and ours != theirs:
+        for shared in (it for it, other in zip(ours, theirs, strict=True) if it == other):
+            raise InputError(
+                f"LEFT's {quoted(ours[1])} would meet RIGHT's {quoted(theirs[0])}, though both "
+                f"have {quoted(shared)}. Transpose one, or give the order of the keys with "
+                f"{option('--left-columns and --right-columns', 'columns=')}."
+            )
+
+
+def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:
+    """A column of the table's values that could be the key to the other operand's rows."""
+    header, inner, lead = table.cols.header, other.rows, table.rows.lead
+    if not (header and header.header):
+        return None
+    keys = [it.column for it in inner.labels if it.rank < Rank.SPARE and it.table != header.table]
+    names = {str(name).casefold() for name in header.header}
+    for key in filter(None, [inner.column, *(keys if len(names) > 1 else ())]):
+        if key.casefold() in names:
+            return key
+    twin = inner.lead if lead and inner.lead and inner.lead.column == lead.column else None
+    if not (lead and (theirs := twin or inner.header)) or theirs.table == lead.table:
+        return None
+    own, others = lead.first_names(), theirs.first_names()
+    is_a_copy = own == others and other.cols.header and other.cols.header.header == header.header
+    may_pair_off = set(own) == set(others) or (twin and len(own) < table.rows.size)
+    is_distinct = len(set(own)) == len(own) > 2
+    return lead.column if is_distinct and may_pair_off and not is_a_copy else None
+
+
+def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
+    """For operands that are about to meet by position: ask if labels suggest another order."""
+    sides, size = (_witnesses(left.cols), _witnesses(right.rows)), left.cols.size
+    for labels in itertools.chain(*sides):
+        if are_shuffled_positions(labels.first_names(), size):
+            raise InputError(
+                f"The numbers in {labels.title} could be positions in the other operand, and are "
+                f"not in order. Put the table in their order, or pass {BY_POSITION}."
+            )
+    # The rows of a square table may be those that its header names.
+    tables = map(labelled_by_keys, (left.T, right))
+    ours, theirs = (
+        own or (_witnesses(it.cols) if it.cols.size == it.rows.size and it.cols.header else [])
+        for own, it in zip(sides, tables, strict=True)
+    )
+    for a, b in itertools.product(ours, theirs) if any(sides) else ():
+        if pair := misplaced_twins(a.first_names(), b.first_names(), size):
+            raise InputError(
+                f"{quoted(pair[0], 40)} in {a.title} could be {quoted(pair[1], 40)} in {b.title}, "
+                f"which is at another position. Give both inner axes the same names, or pass "
+                f"{BY_POSITION}."
+            )
+
+
+def _witnesses(axis: Axis) -> list[Labels]:
+    """The labels that could tell of an order other than the axis's own."""
+    at_hand = [it for it in axis.labels if it.head] if axis.kind == "position" else []
+    return [it for it in at_hand if it.rank < Rank.SPARE and (it.rank != Rank.COUNTER or it.header)]

@@ -1,0 +1,75 @@
+"""Names that differ, and yet suggest an order: `part_3`, or `num__age` beside `Age (yr)`."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Sequence
+from unicodedata import normalize
+
+import numpy as np
+import scipy.sparse as sp
+
+_WORD = re.compile(r"[0-9]+|[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+
+
+def are_shuffled_positions(names: Sequence[str], size: int) -> bool:
+    """Whether the first names of an axis number its positions, from 0 or 1, but out of order."""
+    found = [re.fullmatch(r"([^0-9-]*)([0-9]{1,18})", name) for name in names]
+    if len({it and it[1] for it in found}) != 1 or not found[0]:
+        return False
+    numbers = np.array([int(it[2]) for it in found if it])
+    fit = numbers.max() < size + min(1, numbers.min()) and len(set(numbers)) == len(numbers)
+    return bool(fit and (np.diff(numbers) != 1).any())
+
+
+def misplaced_twins(
+    ours: Sequence[str], theirs: Sequence[str], size: int
+) -> tuple[str, str] | None:
+    """Two names at different positions that share more words than any others do; provided that
+    half of the names have such a twin, wherever it is.
+
+    The lists are the first names of axes of that size.
+    """
+    if not (count := min(len(ours), len(theirs))):
+        return None
+    shared = _shared_words(ours[:count], theirs[:count])
+    has_twin = (shared == shared.max(axis=1, keepdims=True)).sum(axis=1) == 1
+    at, twins = np.flatnonzero(has_twin), shared.argmax(axis=1)[has_twin]
+    moved = np.flatnonzero(shared[at, twins] > shared[at, at])
+    if not len(moved) or 2 * len(at) * size < count * count:
+        return None
+    pair = ours[at[moved[0]]], theirs[twins[moved[0]]]
+    is_numbered = all(re.search("[0-9]", name) for name in pair)
+    return None if is_numbered and np.ptp(twins - at) == 0 else pair  # x1, x2, x3 and f0, f1, f2
+
+
+def _shared_words(ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
+    """How many words and numbers each of our names shares with each of theirs."""
+    codes: dict[str, int] = {}
+    cells = [
+        (row, codes.setdefault(word, len(codes)))
+        for row, words in enumerate([*_words_of_each(ours), *_words_of_each(theirs)])
+        for word in words
+    ]
+    rows, cols = np.array(cells, int).reshape(-1, 2).T
+    shape = len(ours) + len(theirs), len(codes) + 1
+    has = sp.csr_array((np.ones(len(rows), np.int16), (rows, cols)), shape)
+    return (has[: len(ours)] @ has[len(ours) :].T).toarray()
+
+
+def _words_of_each(names: Sequence[str]) -> list[set[str]]:
+    """Also those that appear once the letters that all names begin with are taken off."""
+    letters = zip(min(names), max(names), strict=False)
+    start = len([*itertools.takewhile(lambda it: it[0] == it[1] and it[0].isalpha(), letters)])
+    return [_words(name) | _words(name[start:]) for name in names]
+
+
+def _words(name: str) -> set[str]:
+    """Its numbers, its words, and their first letters. January is Jan and 1, and 2024 is 24."""
+    found = (it.casefold() for it in _WORD.findall(normalize("NFKC", name[:200])))
+    words = {re.sub("^(20(?=[0-9]{2}$))?0*", "", it) for it in found}
+    starts = {word[:3] for word in words if word.isalpha()}
+    months = {str(_MONTHS.index(it) + 1) for it in starts if it in _MONTHS}
+    return words | months | {f"{it}…" for it in starts}

@@ -1,0 +1,92 @@
+"""Operands whose names speak against the way in which they would meet."""
+
+import pandas as pd
+import pytest
+
+from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins
+
+IRIS = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
+DAYS = pd.date_range("2024-01-01", periods=40)
+PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        (IRIS, [f"num__{it}" for it in IRIS]),
+        (["Age (yr)", "HeightCm", "Wt"], ["age", "height", "mass"]),
+        (["age", "income", "visits"], ["bage", "bincome", "bvisits"]),
+        (["X2020", "X2021", "X2022"], ["2020", "2021", "2022"]),
+        (["Jan", "Feb", "Mar"], ["January", "February", "March"]),
+        (["x1", "x2", "x3"], ["f0", "f1", "f2"]),
+        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%m/%d/%Y")]),
+        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%d-%b-%y")]),
+    ],
+)
+def test_names_in_another_spelling_are_twins_where_their_order_differs(ours, theirs):
+    assert misplaced_twins(ours, theirs, len(ours)) is None
+    assert misplaced_twins(ours, theirs[::-1], len(ours))
+
+
+def test_unrelated_names_have_no_twins():
+    assert misplaced_twins(["tea", "jam", "egg", "oil"], ["r1", "r2", "team", "r4"], 4) is None
+
+
+def test_which_names_are_shuffled_positions():
+    assert are_shuffled_positions(["x1", "x10", "x2"], 10)
+    assert are_shuffled_positions(["2", "0", "1"], 3)
+    for names in ["x1", "x2", "x3"], ["3", "0", "1"], ["b2", "a1", "a3"], ["2", "1", "2"], ["a"]:
+        assert not are_shuffled_positions(names, 3)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "options", "message"),
+    [
+        (["a,b", "1,10"], ["n,w", "num__b,2", "num__a,3"], "--format rows", "could be 'num__a'"),
+        (["a,b", "1,10"], [",w", "1,2", "0,3"], "--format rows", "could be positions"),
+        (["b,a", "1,10"], ["a,b", "0.5,2", "1.5,3"], "--format rows", "at another position"),
+        (
+            ["product,part_3,part_1,part_2", "bike,100,1,10"],
+            PARTS,
+            "--left-key product --right-columns part,material,kg",
+            "could be positions",
+        ),
+        (["material,part,n", "1,1,2"], ["product,part,n", "1,1,2"], "--format cells", "both have"),
+        (["target,source", "1,2"], ["target,source", "2,1"], "--format cells", "in that order"),
+        (["0 0:1 1:10 2:100"], PARTS, "--right-format cells", "--index-base 0,1"),
+    ],
+)
+def test_a_question(matmul, left, right, options, message):
+    assert message in matmul(left, right, options, status=2).stderr
+
+
+def test_twins_in_one_order_meet(matmul):
+    right = ["name,w", "num__age,3", "num__income,2"]
+    assert matmul(["age,income", "1,10"], right, "--format rows").lines() == ["23"]
+
+
+def test_libsvm_from_0_and_a_list_from_1(matmul):
+    done = matmul(["0 0:1 1:10 2:100"], PARTS, "--right-format cells --index-base 0,1")
+    assert done.cells == {(1, 1): 321, (1, 2): 100}
+
+
+def test_a_first_column_that_both_tables_have(matmul):
+    x, y = ["plant,a", "17,1", "42,10", "23,100"], ["plant,y", "42,2", "23,3", "17,1"]
+    options = "--transpose-left --format rows"
+    assert "'plant' could be the inner key" in matmul(x, y, options, status=2).stderr
+    keyed = matmul(x, y, f"{options} --left-key plant --right-key plant --to cells")
+    assert keyed.cells == {("a", "y"): 321}
+
+
+def test_a_first_column_that_holds_the_other_header(matmul):
+    left, right = ["user,1,2,3", "ann,1,10,100"], ["bolt,price", "3,3", "1,1", "2,2"]
+    options = "--left-key user --left-header --to cells"
+    assert (
+        "'bolt' could be" in matmul(left, right, f"{options} --right-format rows", status=2).stderr
+    )
+    assert matmul(left, right, f"{options} --right-key bolt").cells == {("ann", "price"): 321}
+
+
+def test_row_numbers_from_0_and_from_1_meet_by_position(matmul):
+    x, y = [",a", "0,1", "1,10"], ['"","y"', '"1",2', '"2",3']
+    assert matmul(x, y, "--transpose-left --format rows").lines() == ["32"]
