@@ -166,7 +166,16 @@ def test_names_meet_whatever_stands_between_their_words(matmul):
 
 @pytest.mark.parametrize(
     "value",
-    ["12 minutes", "800 sq ft", "4.2 KiB/s", "4.2元", "4.2 ± 0.3", "Decimal('4.20')", "[1]"],
+    [
+        "12 minutes",
+        "800 sq ft",
+        "4.2 KiB/s",
+        "4.2元",
+        "4.2 ± 0.3",
+        "Decimal('4.20')",
+        "(4.2+0j)",
+        "[1]",
+    ],
 )
 def test_more_ways_to_hold_a_number(value):
     asks(["x,y", f"1,{value}", f"2,{value}"], "'y'")

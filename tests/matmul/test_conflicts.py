@@ -51,7 +51,12 @@ def test_which_names_are_shuffled_positions():
             "--left-key product --right-columns part,material,kg",
             "could be positions",
         ),
-        (["material,part,n", "1,1,2"], ["product,part,n", "1,1,2"], "--format cells", "both have"),
+        (
+            ["material,part,n", "1,1,2"],
+            ["product,part_id,n", "1,1,2"],
+            "--format cells",
+            "both have",
+        ),
         (["target,source", "1,2"], ["target,source", "2,1"], "--format cells", "in that order"),
         (["0 0:1 1:10 2:100"], PARTS, "--right-format cells", "--index-base 0,1"),
     ],

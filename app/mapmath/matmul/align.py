@@ -60,15 +60,19 @@ def _base_against(
     """The base that the other operand gives to a list that has none."""
     if inner.base is not None or other_inner.base is None:
         return None
-    # LIBSVM has rows by position, and so no numbering that a list could share.
+    # LIBSVM has its rows by position, and so no numbering that a list could share.
     is_libsvm = other_inner.kind == "index" and "position" in (other.rows.kind, other.cols.kind)
-    if other_inner.kind == "position" or (is_libsvm and other_inner.base == 0):
-        if inner.size and (inner.extent == "stated" or inner.size < other_inner.size or is_libsvm):
-            apart = option(f"--index-base {'1,0' if side == 'LEFT' else '0,1'}", "index_base=1")
-            remedy = f"{option('--index-base 0')} or {apart}" if is_libsvm else _INDEX_BASE
+    if is_libsvm and other_inner.base == 0 and inner.size:
+        apart = option(f"--index-base {'1,0' if side == 'LEFT' else '0,1'}", "index_base=1")
+        raise InputError(
+            f"{side}'s indices have no 0, and the other operand's count from 0. Pass "
+            f"{option('--index-base 0')} if {side}'s do too, or {apart} if they count from 1."
+        )
+    if other_inner.kind == "position":
+        if inner.size and (inner.extent == "stated" or inner.size < other_inner.size):
             raise InputError(
                 f"{side}'s indices do not show whether they count from 0 or from 1, and the other "
-                f"operand {'counts from 0' if is_libsvm else 'has only positions'}. Pass {remedy}."
+                f"operand has only positions. Pass {_INDEX_BASE}."
             )
         return 1
     both_full = matrix.full and other.full and inner.size == other_inner.size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 
 from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.matrix import TiledMatrix
@@ -24,9 +25,7 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"{quoted(name)} could be the inner key, or a column of values in "
                 f"{table.cols.header.title}. Pass {BY_KEY}, or {BY_POSITION}."
             )
-    ours, theirs = (
-        [(it.column or "").casefold() for it in (m.rows, m.cols)] for m in (left, right)
-    )
+    ours, theirs = ([*map(_what_keys_name, (it.rows, it.cols))] for it in (left, right))
     is_guessed = left.cols.by_order or right.rows.by_order
     if is_guessed and all(ours + theirs) and ours[1] != theirs[0] and ours != theirs:
         for shared in (it for it, other in zip(ours, theirs, strict=True) if it == other):
@@ -35,6 +34,11 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"have {quoted(shared)}. Transpose one, or give the order of the keys with "
                 f"{option('--left-columns and --right-columns', 'columns=')}."
             )
+
+
+def _what_keys_name(axis: Axis) -> str:
+    """`part`, for a column called part, partId or Part No."""
+    return re.sub(r"(?<=...)[ _]?(id|no|key|code)\W*$", "", (axis.column or "").casefold())
 
 
 def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:

@@ -83,8 +83,8 @@ def _mismatch(a: Axis, b: Axis) -> str:
         return "cannot meet: one has names for keys, and the other only positions."
     if a.size != b.size and a.extent and b.extent:
         return "differ in number."
-    if a.labels and b.labels:
-        return "have names that overlap only in part, or repeat."
+    if a.labels or b.labels:
+        return "have names that overlap only in part, repeat, or suggest another order."
     return f"do not line up. Check their sizes, and state {option('--index-base')} for a list."
 
 

@@ -20,6 +20,8 @@ def test_totals_in_parquet_and_in_a_column(kmeans, tmp_path):
     pd.DataFrame({"store": [*"pqr", "Total"], "a": [10, 30, 70, 110]}).to_parquet(path)
     assert "row 4: it could be a row, or the total" in kmeans(path, "-k 1", status=2).stderr
     asks(["store,a,b,All", "p,1,2,3"], "'All' could be a pivot table's totals")
+    asks(["store,a,b,Total", "p,1,2,3"], "'Total' could be a pivot table's totals")
+    assert read(["store,n,price,Total", "p,3,2,6"]).check().names == ["n", "price", "Total"]
 
 
 def test_a_margin_of_means_in_parquet(kmeans, tmp_path):

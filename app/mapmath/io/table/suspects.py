@@ -65,6 +65,8 @@ class _Head:
             return "could be an identifier, or a feature"
         if self._holds_times(at):
             return "could be dates or times, or a feature"
+        if (column.name in ("All", "Grand Total") and at > 1) or self._sums_its_row(at):
+            return "could be a pivot table's totals, or a feature"
         return _left_by_a_program(self._columns, at) if self._table.named else None
 
     def _like_a_feature(self, at: int) -> str | None:
@@ -125,6 +127,13 @@ class _Head:
         has_pattern = counts_up or is_crowded or (leads and _rises(values))
         return is_long and has_pattern and sum(map(_is_irregular, self._features_beside(at))) > 1
 
+    def _sums_its_row(self, at: int) -> bool:
+        if self._columns[at].name.casefold() not in ("total", "sum") or at < len(self._columns) - 1:
+            return False
+        own, others = self._numbers(at), self._features_beside(at)
+        are_whole = len(others) > 1 and all(len(it) == len(own) for it in others)
+        return are_whole and np.allclose(sum(others), own, rtol=1e-3)
+
     def _holds_times(self, at: int) -> bool:
         column = self._columns[at]
         before = self._columns[at - 1].sample if at and not self._table.named else ()
@@ -162,14 +171,12 @@ def _is_irregular(values: np.ndarray) -> bool:
 
 
 def _left_by_a_program(columns: Sequence[Column], at: int) -> str | None:
-    """A pivot table's margins, and the distances of an earlier run."""
+    """A pivot table's row names, and the distances of an earlier run."""
     column = columns[at]
     if at == 0 and column.whole and not numbers.is_number(column.name):
         others = [it.name for it in columns[1:] if not it.role]
         if len(others) > 1 and all(map(numbers.is_number, others)):
             return "could name the rows, as in a pivot table, or be a feature"
-    if column.name in ("All", "Grand Total") and at > 1:
-        return "could be a pivot table's totals, or a feature"
     if at == len(columns) - 1 and re.fullmatch(r"distance(_\d+)?", column.name):
         before = columns[at - 1]
         if before.kind == "integer" and re.fullmatch(r"cluster(_\d+)?", before.name):
