@@ -12,11 +12,11 @@ from mapmath.io.formats import delimited, jsonl
 from mapmath.io.formats.base import Preview
 from mapmath.io.listing import Input, InputFile
 from mapmath.io.options import BadRowLimit, ReadOptions
-from mapmath.io.table import totals
 from mapmath.io.table.chunks import Chunk
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.io.table.report import ReadReport, SplitCounts, bad_rows_of, by_split
 from mapmath.io.table.scan import check_report
+from mapmath.io.table.total_notes import note_totals
 from mapmath.io.text.head import decode_head
 from mapmath.io.text.lines import LineDecoder
 
@@ -51,7 +51,7 @@ def read(text, tail="", columns=(), ignore=(), chunk=1000, gaps=False, **options
     while True:
         decoded = [*table.parser(features.requests())(_chunks(table, raw, chunk))]
         for rows in decoded:
-            totals.note_totals(rows)
+            note_totals(rows)
         report = ReadReport(by_split(map(SplitCounts.of, decoded)), ["t"], "line")
         if not table.settle(report):
             break

@@ -174,6 +174,8 @@ def test_names_meet_whatever_stands_between_their_words(matmul):
         "4.2 ± 0.3",
         "Decimal('4.20')",
         "(4.2+0j)",
+        "12 (40%)",
+        "{'a': 4.2}",
         "[1]",
     ],
 )

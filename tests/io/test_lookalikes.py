@@ -121,3 +121,33 @@ def test_a_copy_beside_its_file(kmeans, write, name):
     folder = write("in/a.csv", [1, 2]).parent
     write(f"in/{name}", [1, 2])
     assert "a copy of the file beside it" in kmeans(folder, "-k 1", status=2).stderr
+
+
+def test_a_header_of_levels_is_never_filled_in():
+    lines = [",temp,temp", "month,5,6", "day,,", "1,67.0,78.0", "2,,74.0"]
+    asks(lines, "line 3: it ends a header of several lines.* --skip 3 and --no-header", gaps=True)
+    assert len(read(["shop,price,price", "a,1.5,2", "b,2.5,3"]).check().values) == 2
+
+
+def test_a_coordinate_does_not_displace_the_number_columns():
+    asks(["price,qty,place", '1.5,2,"[42.0, -1.0]"'], "Either could be the features")
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [
+        ("1,2,3,4,5,6", RNG.integers(100, size=(30, 6))),
+        ("t,0,0.5,1,2", RNG.random((30, 4)).round(3) * 4),
+        ("t,0731,0105,0420", RNG.integers(100, 999, size=(12, 3))),
+        ("store,731,105,420", RNG.integers(90, size=(3, 3))),
+    ],
+)
+def test_more_headers_of_numbers(header, values):
+    table = pd.DataFrame(values).rename("r{}".format)
+    rows = table.to_csv(header=False, index=not header[0].isdigit(), float_format="%.3f")
+    asks(f"{header}\n{rows}", "line 1: .* could be data, or a header")
+    assert len(read(rows).check().values) == len(values)
+
+
+def test_r_s_quoted_numbers_are_a_header():
+    assert read(['"","3","4"', '"a",1,8', '"b",2,4']).check().names == ["3", "4"]

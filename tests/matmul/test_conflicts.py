@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from pyspark.ml.feature import VectorAssembler
 
 from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins
 
@@ -18,6 +19,9 @@ PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
         (["age", "income", "visits"], ["bage", "bincome", "bvisits"]),
         (["X2020", "X2021", "X2022"], ["2020", "2021", "2022"]),
         (["Jan", "Feb", "Mar"], ["January", "February", "March"]),
+        (["Genève", "Köln", "Zürich"], ["Geneve", "Koln", "Zurich"]),
+        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%Y%m%d")]),
+        ([*DAYS.strftime("%Y-%m-%d")], [f"{day.timestamp():.0f}" for day in DAYS]),
         (["x1", "x2", "x3"], ["f0", "f1", "f2"]),
         ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%m/%d/%Y")]),
         ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%d-%b-%y")]),
@@ -57,6 +61,12 @@ def test_which_names_are_shuffled_positions():
             "--format cells",
             "both have",
         ),
+        (
+            ["t_1,t_2,t_3", "1,0,2"],
+            ["t,p", "3,9.5", "1,1.5", "2,4.5"],
+            "--format rows",
+            "'t' could",
+        ),
         (["target,source", "1,2"], ["target,source", "2,1"], "--format cells", "in that order"),
         (["0 0:1 1:10 2:100"], PARTS, "--right-format cells", "--index-base 0,1"),
     ],
@@ -95,3 +105,22 @@ def test_a_first_column_that_holds_the_other_header(matmul):
 def test_row_numbers_from_0_and_from_1_meet_by_position(matmul):
     x, y = [",a", "0,1", "1,10"], ['"","y"', '"1",2', '"2",3']
     assert matmul(x, y, "--transpose-left --format rows").lines() == ["32"]
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [("02134", "2134"), ("na", "NA")])
+def test_keys_of_two_lists_that_nearly_meet(matmul, ours, theirs):
+    left, right = ["r,k,n", f"a,{ours},3", "a,7,4"], ["k,c,w", f"{theirs},c,10", "7,c,1"]
+    options = "--left-columns r,k,n --right-columns k,c,w"
+    assert "could be one key or two" in matmul(left, right, options, status=2).stderr
+    assert matmul(left, right, f"{options} --align names").cells == {("a", "c"): 4}
+    assert matmul([*left, f"a,{theirs},5"], right, options).cells == {("a", "c"): 54}
+
+
+def test_an_assembled_vector_meets_by_its_names(spark, matmul, tmp_path):
+    frame = spark.createDataFrame([("ann", 1.0, 10.0)], "user string, b double, a double")
+    assembled = VectorAssembler(inputCols=["b", "a"], outputCol="features").transform(frame)
+    assembled.select("user", "features").write.parquet(path := str(tmp_path / "x"))
+    weights, options = ["term,w", "a,2", "b,3"], "--right-format rows --to cells"
+    assert matmul(path, weights, options).cells == {(1, 1): 23}
+    keyed = matmul(path, weights, f"{options} --left-columns user,features --right-key term")
+    assert keyed.cells == {("ann", "w"): 23}

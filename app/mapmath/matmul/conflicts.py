@@ -5,11 +5,20 @@ from __future__ import annotations
 import itertools
 import re
 
+import numpy as np
+import pyarrow as pa
+
 from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.keys import in_one_spelling
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
 from mapmath.errors import InputError, option, quoted
-from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins
+from mapmath.matmul.resemblance import (
+    are_shuffled_positions,
+    misplaced_twins,
+    near_miss,
+    numbers_in,
+)
 
 BY_POSITION = f"{option('--align positions')} to match them in their order"
 BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
@@ -25,6 +34,7 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"{quoted(name)} could be the inner key, or a column of values in "
                 f"{table.cols.header.title}. Pass {BY_KEY}, or {BY_POSITION}."
             )
+    _check_spelling(left, right)
     ours, theirs = ([*map(_what_keys_name, (it.rows, it.cols))] for it in (left, right))
     is_guessed = left.cols.by_order or right.rows.by_order
     if is_guessed and all(ours + theirs) and ours[1] != theirs[0] and ours != theirs:
@@ -34,6 +44,25 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"have {quoted(shared)}. Transpose one, or give the order of the keys with "
                 f"{option('--left-columns and --right-columns', 'columns=')}."
             )
+
+
+def _check_spelling(left: TiledMatrix, right: TiledMatrix) -> None:
+    """Two lists drop the keys that they do not share, so ask about those that nearly meet."""
+    ours, theirs = left.stats.cols, right.stats.rows
+    are_lists = all(it.kind != "position" and not it.labels for it in (left.cols, right.rows))
+    if not (are_lists and (ours.is_text or theirs.is_text)) or np.array_equal(
+        ours.keys, theirs.keys
+    ):
+        return
+    spelt = (
+        in_one_spelling(pa.array(it.keys).cast(pa.string())).to_pylist() for it in (ours, theirs)
+    )
+    if pair := near_miss(*spelt):
+        raise InputError(
+            f"LEFT's inner key {quoted(pair[0], 40)} and RIGHT's {quoted(pair[1], 40)} could be "
+            f"one key or two. Write them alike, or pass {option('--align names')} to match only "
+            "keys that are equal."
+        )
 
 
 def _what_keys_name(axis: Axis) -> str:
@@ -55,6 +84,11 @@ def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:
     if not (lead and (theirs := twin or inner.header)) or theirs.table == lead.table:
         return None
     own, others = lead.first_names(), theirs.first_names()
+    if numbers := [*map(str, numbers_in(others))]:  # but x1, x2, x3 above 1, 2, 3 is no sign
+        counts = own == numbers == [*map(str, range(1, len(own) + 1))]
+        others = (
+            others if counts and not others[0].casefold().startswith(str(lead.column)) else numbers
+        )
     is_a_copy = own == others and other.cols.header and other.cols.header.header == header.header
     may_pair_off = set(own) == set(others) or (twin and len(own) < table.rows.size)
     is_distinct = len(set(own)) == len(own) > 2

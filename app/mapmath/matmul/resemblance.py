@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Sequence
-from unicodedata import normalize
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+from unicodedata import combining, normalize
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,12 +15,28 @@ _WORD = re.compile(r"[0-9]+|[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
+def numbers_in(names: Sequence[str]) -> list[int]:
+    """The number that ends each name, if the names differ in nothing else."""
+    found = [re.fullmatch(r"([^0-9-]*)([0-9]{1,18})", name) for name in names]
+    return [int(it[2]) for it in found if it] if len({it and it[1] for it in found}) == 1 else []
+
+
+def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, str] | None:
+    """Two keys that differ only in case, padding or leading zeros; unless one side has such a pair
+    itself, which shows that those matter, or no key has an equal."""
+    sides = [{*map(str, it)} for it in (ours, theirs)]
+    a, b = (
+        {re.sub("^0+(?=[0-9]+$)", "", it.strip().casefold()): it for it in keys} for keys in sides
+    )
+    if len(a) < len(sides[0]) or len(b) < len(sides[1]) or sides[0].isdisjoint(sides[1]):
+        return None
+    return min(((a[it], b[it]) for it in a.keys() & b.keys() if a[it] != b[it]), default=None)
+
+
 def are_shuffled_positions(names: Sequence[str], size: int) -> bool:
     """Whether the first names of an axis number its positions, from 0 or 1, but out of order."""
-    found = [re.fullmatch(r"([^0-9-]*)([0-9]{1,18})", name) for name in names]
-    if len({it and it[1] for it in found}) != 1 or not found[0]:
+    if not len(numbers := np.array(numbers_in(names), int)):
         return False
-    numbers = np.array([int(it[2]) for it in found if it])
     fit = numbers.max() < size + min(1, numbers.min()) and len(set(numbers)) == len(numbers)
     return bool(fit and (np.diff(numbers) != 1).any())
 
@@ -68,8 +85,20 @@ def _words_of_each(names: Sequence[str]) -> list[set[str]]:
 
 def _words(name: str) -> set[str]:
     """Its numbers, its words, and their first letters. January is Jan and 1, and 2024 is 24."""
-    found = (it.casefold() for it in _WORD.findall(normalize("NFKC", name[:200])))
+    bare = "".join(it for it in normalize("NFKD", _as_date(name[:200])) if not combining(it))
+    found = (it.casefold() for it in _WORD.findall(bare))
     words = {re.sub("^(20(?=[0-9]{2}$))?0*", "", it) for it in found}
     starts = {word[:3] for word in words if word.isalpha()}
     months = {str(_MONTHS.index(it) + 1) for it in starts if it in _MONTHS}
     return words | months | {f"{it}…" for it in starts}
+
+
+def _as_date(name: str) -> str:
+    """Beside itself, the date that a number may be: 20240131, or a Unix or a spreadsheet's time."""
+    if re.fullmatch("(19|20)[0-9]{6}", name):
+        return f"{name} {name[:4]} {name[4:6]} {name[6:]}"
+    if re.fullmatch("1[0-9]{9}([0-9]{3})?", name):
+        return f"{name} {datetime(1970, 1, 1) + timedelta(seconds=int(name[:10]))}"
+    if re.fullmatch("4[0-9]{4}", name):
+        return f"{name} {datetime(1899, 12, 30) + timedelta(int(name)):%Y %m %d}"
+    return name

@@ -1,5 +1,6 @@
 """Rows that sum up the others are no points."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -154,3 +155,16 @@ def test_a_file_that_joins_the_others(kmeans, write):
     for name, rows in ("jan", stores(15)), ("feb", stores(9, 15)), ("all", stores(24)):
         folder = write(f"in/{name}.csv", ["store,sales,units", *rows]).parent
     assert "all.csv could be more rows" in kmeans(folder, "-k 1", status=2).stderr
+
+
+def test_a_row_of_means_under_any_label():
+    means = np.array([it.split(",")[1:] for it in stores(50)], float).mean(axis=0).round(2)
+    asks(["store,sales,units", *stores(50), "Moyenne,{},{}".format(*means)], "line 52: it could")
+    asks(["store,sales,units", *stores(50), "National average,490,5"], "line 52: it could")
+
+
+def test_a_title_amid_the_rows_is_not_filled_in():
+    lines = ["region,shop,sales,visits", *SHOPS[:2], "Second half,,,", *SHOPS[2:]]
+    asks(lines, "line 4: it could be a row", gaps=True)
+    lines[3] = "N,E,,"
+    assert len(read(lines, gaps=True).check().values) == 5

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from mapmath.data.axis import Labels, Rank
 from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile, widened
@@ -17,11 +18,12 @@ from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.layouts import CellLayout
 from mapmath.io.matrix.numbering import DeclaredShape, number_axes, with_ids
 from mapmath.io.matrix.operand import Operand, OperandOptions, Pieces, merge_duplicates, scan_pieces
-from mapmath.io.table import names, totals
+from mapmath.io.table import names
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
+from mapmath.io.table.total_notes import note_totals
 from mapmath.io.values.strings import mask
 from mapmath.spark.job import Job
 
@@ -52,7 +54,7 @@ class _Cells:
             if rows.values[axis].type == pa.int64():
                 self.declared.check(rows, axis, rows.values[axis].to_numpy())
         if self.layout.keyed and self.layout.value is not None and not self.layout.vector:
-            totals.note_totals(rows, rows.values[2])
+            note_totals(rows, rows.values[2])
         if self.suspect:
             self._reject_suspect(rows, self.suspect)
         for axis in range(len(self.layout.keys)) if len(rows) else ():
@@ -94,6 +96,14 @@ def from_vectors(keys: pa.Array, vectors: Any) -> Tile:
     return Tile.from_codes(rows, used, codes[i], j, data)
 
 
+def vector_labels(job: Job, table: Table, column: int) -> tuple[Labels, ...]:
+    """The names that a VectorAssembler has left. They meet other names, but never become keys."""
+    if not (assembled := table.assembled_from(column)):
+        return ()
+    title = f"the names in column {quoted(table.names[column])} of {table}"
+    return (replace(Labels.of_header(job.spark.sparkContext, title, assembled), rank=Rank.TEXT),)
+
+
 def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptions) -> Operand:
     declared = DeclaredShape.of(table.source, options)
     cells = _Cells(layout, declared, options)
@@ -125,6 +135,8 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
         if stored_text or (isinstance(table, FrameTable) and table.is_string(column)):
             axes[axis] = replace(axes[axis], text=True)
     rows, cols = axes
+    if layout.vector and layout.value is not None:
+        cols = replace(cols, labels=vector_labels(job, table, layout.value))
     # Vectors under scattered ids are full too, unless a stated shape has rows that they lack.
     full = stats.entries == rows.size * cols.size
     full |= bool(layout.vector and stats.dense and rows.extent != "stated")

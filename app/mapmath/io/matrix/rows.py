@@ -15,13 +15,15 @@ from mapmath.data.points import Split
 from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
+from mapmath.io.matrix.cells import vector_labels
 from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
-from mapmath.io.table import doubts, names, totals
+from mapmath.io.table import doubts, names
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.features import FeatureChoice, Features, choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
+from mapmath.io.table.total_notes import note_totals
 from mapmath.io.values.convert import as_keys
 from mapmath.spark.block_files import BlockFiles
 from mapmath.spark.job import Job
@@ -39,9 +41,7 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     )
     requests = features.requests("float" if options.floats else "number")
     # To skip a bad row would renumber all that follow, so none may be skipped.
-    pieces = scan_pieces(
-        job, table, requests, lambda rows: rows.values[0], None, totals.note_totals
-    )
+    pieces = scan_pieces(job, table, requests, lambda rows: rows.values[0], None, note_totals)
     report = pieces.report
     features.check(table, report)
     doubts.check_gaps(report)
@@ -62,7 +62,9 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
 
 
 def header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
-    if not table.named or features.vector:
+    if features.vector:
+        return vector_labels(job, table, features.columns[0])
+    if not table.named:
         return ()
     keys = as_keys(pa.array([table.columns[i].name for i in features.columns], pa.string()))
     title = f"the header of {table}"
@@ -125,9 +127,9 @@ def _rank(at: int, column: Column) -> Rank:
             for base in (0, 1)
         )
         return Rank.COUNTER if counts and not name.startswith("__index") else Rank.INDEX
-    if column.is_identifier or (column.numeric and at == 0):
+    if column.is_identifier or (column.numeric and (at == 0 or names.could_be_id(name))):
         return Rank.ID
-    return Rank.SPARE if column.numeric and not column.role else Rank.TEXT
+    return Rank.SPARE if column.numeric and not (column.role or names.is_time(name)) else Rank.TEXT
 
 
 def _range_labels(job: Job, table: Table, index: range) -> Labels:

@@ -19,12 +19,12 @@ from mapmath.io.matrix.cells import from_vectors
 from mapmath.io.matrix.numbering import named_axis
 from mapmath.io.matrix.operand import Operand, OperandOptions, merge_duplicates, scan_pieces
 from mapmath.io.matrix.rows import header_labels, read_rows
-from mapmath.io.table import totals
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
+from mapmath.io.table.total_notes import note_totals
 from mapmath.spark.job import Job
 
 
@@ -40,7 +40,7 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     requests.insert(1, ColumnRequest("key", [key]))
 
     def check(rows: Rows) -> None:
-        totals.note_totals(rows)
+        note_totals(rows)
         if len(rows):
             rows.note(("keys", rows.values[1].type == pa.string()))
 

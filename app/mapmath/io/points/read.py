@@ -15,7 +15,6 @@ from mapmath.data.encoding import category_codes
 from mapmath.data.points import Block, Points, RowIds
 from mapmath.errors import InputError
 from mapmath.io.points.categories import Distinct, respell_categories
-from mapmath.io.table import totals
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.chunks import CHUNK_BYTES
 from mapmath.io.table.columns import ColumnRequest
@@ -24,6 +23,7 @@ from mapmath.io.table.frame import FrameTable, carrying_reader
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Flaw, Rows
 from mapmath.io.table.scan import scan
+from mapmath.io.table.total_notes import note_totals
 from mapmath.spark.block_cache import BlockCache
 from mapmath.spark.block_files import BlockFiles, Handle
 from mapmath.spark.job import Job
@@ -138,7 +138,7 @@ def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
     table = source.table
 
     def reader() -> Reader:
-        return source.reader().then(totals.note_totals)
+        return source.reader().then(note_totals)
 
     def cache(handles: RDD[Handle], files: BlockFiles) -> BlockCache[Block]:
         if tasks := _more_tasks(job, table, handles.getNumPartitions()):

@@ -18,10 +18,10 @@ from mapmath.errors import InputError, quoted
 from mapmath.io.matrix.operand import Pieces, scan_pieces
 from mapmath.io.points.read import as_floats, too_large
 from mapmath.io.records.columns import RecordColumns
-from mapmath.io.table import totals
 from mapmath.io.table.chunks import CHUNK_BYTES
 from mapmath.io.table.excerpts import describer
 from mapmath.io.table.rows import Flaw, Rows
+from mapmath.io.table.total_notes import note_totals
 from mapmath.io.values.convert import as_keys
 from mapmath.io.values.strings import finds, mask
 from mapmath.io.values.times import as_seconds
@@ -96,7 +96,7 @@ class _Builder:
             flaws.append(Flaw(unreadable, lambda i: f"{quoted(written[i].as_py(), 40)} {what}"))
         rows.values = [*values.values()]
         rows.reject_all(flaws)
-        totals.note_totals(rows)
+        note_totals(rows)
         if len(rows):
             self._note_sizes(rows)
 

@@ -33,6 +33,8 @@ _HOLDS_NUMBERS = "|".join(
         rf"\[?[A-Za-z][\w.]*\([\[' ]*{_N}(?s:.*)[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
         rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N} \pL{{1,3}}\.?",  # other currencies
         r"[A-Z][A-Za-z]?/? ?[0-9]{1,3}(?:[.,][0-9]{3})+(?:[.,][0-9]{2})?",  # Rp432,000
+        rf"[▲▼↑↓] ?{_N}|{_N} ?\({_N}\)",  # with a trend, a share or an error
+        rf"\{{.*: ?{_N}[,}}].*",  # a structure
         rf"\(?{_N}[+\-]{_N}[ij]\)?",  # complex
         rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
         r"-?[0-9]*\.[0-9]+(?:[,; ]+-?[0-9.eE\-]+)+|-?[0-9]+(?:[,; ]+-?[0-9.]+){4,}",  # bare lists

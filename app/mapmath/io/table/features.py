@@ -13,9 +13,9 @@ from mapmath.io.table import doubts
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.names import is_embedding
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.suspects import doubts_about
-from mapmath.io.values import numbers
 from mapmath.io.values.vectors import VectorShape
 
 _MOST_DOUBTS = 8  # in one question
@@ -181,9 +181,12 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
     if len(vectors) > 1:
         raise InputError(f"{table} has the vector columns {names}. Choose one with {choice.use()}.")
     first = "".join(table.columns[vectors[0]].sample[:1]) if vectors else ""
-    if len(chosen) > 1 and (first.startswith("(") or numbers.vector_length(first) == 1):
+    is_minor = first.startswith("(")
+    if vectors and len(chosen) > 1 and not is_embedding(table.names[vectors[0]]):
+        is_minor |= table.vector_shape(vectors[0]).size < max(2, min(len(chosen), 4))
+    if len(chosen) > 1 and is_minor:
         raise InputError(
-            f"{table} has number columns, and values like {quoted(first, 40)} in {names}. Either "
+            f"{table} has number columns, and short vectors in {names}. Either "
             "could be the features: "
             f"name them with {choice.use()}."
         )

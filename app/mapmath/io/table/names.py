@@ -38,11 +38,13 @@ is_entity = _matcher(
     r"(?i)user|item|movie|product|customer|client|account|store|shop|branch|part|node|doc|patient"
     r"|subject|student|employee|order|invoice|station|sensor|key|code"
 )
+_is_kind_of_label = _matcher(r"(?i)name|label|category|group|region|country|city|gene|sample|term")
 is_key = _matcher(
     r"(?i)(user|item|movie|product|customer|doc|word|term|node|src|dst|source|target|from|to"
     r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
     r"|.+(?-i:[ _]no|No|[ _]code|Code)"
 )
+is_embedding = _matcher(r"(?i).*(feature|emb|vec).*")
 is_value = _matcher(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
 is_timestamp = _matcher(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
 _mentions_time = _matcher(
@@ -60,6 +62,11 @@ is_header_of_keys = _matcher(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\
 def is_id(name: str) -> bool:
     name = _JOINED.sub("", name) or name
     return (is_index(name) or _ends_in_id(name)) and not _is_count(name)
+
+
+def is_common(name: str) -> bool:
+    """Whether a field is likelier to be the name of a column of labels than one of the labels."""
+    return is_id(name) or is_entity(name) or is_time(name) or _is_kind_of_label(name)
 
 
 def could_be_id(name: str) -> bool:

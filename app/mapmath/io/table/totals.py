@@ -1,7 +1,4 @@
-"""Rows that sum up the others, as reports, pivot tables and SQL's rollups have them.
-
-`note_totals` runs on a chunk in a task. `check_totals` runs on the driver, and asks.
-"""
+"""Rows that sum up the others, as reports, pivot tables and SQL's rollups have them."""
 
 from __future__ import annotations
 
@@ -11,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from mapmath.errors import InputError, option
+from mapmath.io.table import total_notes as notes
 from mapmath.io.table.base import Table
 from mapmath.io.table.frame import HEAD_ROWS, FrameTable
 from mapmath.io.table.report import BadRow, ReadReport, SplitCounts
@@ -21,109 +18,11 @@ from mapmath.io.table.rows import Finding, Rows, Topic
 from mapmath.io.values import numbers
 from mapmath.io.values.strings import finds
 
-_SEP = r"[\t,;|:\x01]"
-_WORDS = r"(?i:(sub|grand ?)?totals?|sum|summe|gesamt\w*)"
-
-
-def _field(label: str, first: bool = False) -> str:
-    """The pattern of a line that has this label for a whole field."""
-    return rf'{"^" if first else f"(^|{_SEP})"} *"?({label})"?( *{_SEP}| +[-0-9])'
-
-
-_TOTAL = _field(f"{_WORDS}|All")
-_LEADING_TOTAL = _field(f"{_SEP}*(?:{_WORDS}|All)", first=True)
-_MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall)", first=True)
-_SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
-_NAMELESS = rf'^((""|NULL|NA)?{_SEP})+[-+0-9.eE,;|\t ]*$'
-_STATISTIC = f"{_MIDDLE}|{_SPREAD}"
-_LABELLED = rf'\b{_WORDS}\b|{_TOTAL}|{_STATISTIC}|(^|{_SEP})(""|NULL)?[\t,;|\x01]'
-
 _KEEP = option("--all-rows", "all_rows=True")
-_SUMMED_COLUMNS = 64
-_REPORT_ROWS = 10_000  # of a longer split, only the likeliest rows are searched
-_LAST_ROWS = 3  # a total, an average and a footnote
 _FOOTER_ROWS = 8  # as pandas' describe has
-_LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
 _ROUNDING = 2e-3  # a report rounds its rows and its total apart
 _BY_CHANCE = 20  # sums up to this often agree
-_TELLING = 1000  # and from this on, one column that agrees is enough
 _OUTSIZED = 20  # times the mean, as a subtotal is
-
-
-@dataclass(frozen=True)
-class _Sums:
-    rows: int
-    values: np.ndarray  # for each column
-
-    def __add__(self, other: _Sums) -> _Sums:
-        return _Sums(self.rows + other.rows, self.values + other.values)
-
-    def __sub__(self, other: _Sums) -> _Sums:
-        return _Sums(self.rows - other.rows, self.values - other.values)
-
-
-def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
-    """Note the columns' sums, and the rows that call themselves totals or are as large."""
-    values = rows.values[0] if values is None and len(rows) else values
-    if not len(rows) or not isinstance(values, np.ndarray) or not values.size:
-        return
-    values = values[:, :_SUMMED_COLUMNS]
-    with np.errstate(all="ignore"):
-        if np.isnan(sums := np.ones(len(rows)) @ values).any():
-            if values.shape[1] > 1 and np.isnan(values[-1]).all():
-                rows.note(
-                    ("footnote", rows.split, rows.lines_before),
-                    len(rows) - 1,
-                    rows.text(rows.at[-1]) or "",
-                )
-            sums = (values := np.nan_to_num(values)).sum(axis=0)
-        rows.note(("sums",), times=_Sums(len(rows), sums))
-        largest = int(values[:, 0].argmax())
-        for row in {0, len(rows) - 1, largest}:
-            own = values[row].astype(float)
-            large = np.abs(own) * 1.001 * max(_LEVELS) >= np.abs(sums - own)
-            if large.all() or (large & (np.abs(own) >= _TELLING)).any():
-                rows.note(("large", rows.split, rows.lines_before, row), row, times=_Sums(1, own))
-        if rows.lines is not None:
-            likeliest = [0, largest, *range(len(rows))[-_LAST_ROWS:]]
-            if _is_short(rows):
-                likeliest.append(int(np.abs(values * len(rows) / sums - 1).sum(axis=1).argmin()))
-            _note_labelled(rows, rows.lines, values, np.unique(likeliest))
-
-
-def _is_short(rows: Rows) -> bool:
-    return not rows.lines_before and len(rows) <= _REPORT_ROWS
-
-
-def _as_fields(lines: pa.Array) -> pa.Array:
-    """Lines of JSON as their bare values, so that they look like any others."""
-    if not finds(lines[:1], r'^\s*\{\s*"').any():
-        return lines
-    values = pc.replace_substring_regex(lines, r'^\s*\{| ?"[^"]*": ?|\}\s*$', "")
-    return pc.replace_substring_regex(values, r"\bnull\b", "")
-
-
-def _note_labelled(rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: np.ndarray) -> None:
-    """Note each of the likeliest rows that has a total's label or lacks one, and all together."""
-
-    def among(some: np.ndarray) -> np.ndarray:
-        return some[finds(_as_fields(lines.take(rows.at[some])), _LABELLED)]
-
-    if not len(singles := among(likeliest)):
-        return
-    labelled = among(np.arange(len(rows))) if _is_short(rows) else singles
-    texts = _as_fields(lines.take(rows.at[labelled]))
-    together = _Sums(len(labelled), values[labelled].sum(axis=0, dtype=float))
-    rows.note(("all labelled",), labelled[0], texts[0].as_py(), together)
-    rows.note(("statistics",), times=int(finds(texts, _STATISTIC).sum()))
-    rows.note(("nameless",), times=int(finds(texts, _NAMELESS).sum()))
-    rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
-    for row in singles.tolist():
-        line, own = (
-            texts[int(labelled.searchsorted(row))].as_py(),
-            _Sums(1, values[row].astype(float)),
-        )
-        rows.note(("labelled", rows.split, rows.lines_before, row), row, line, own)
 
 
 def check_totals(table: Table, report: ReadReport) -> None:
@@ -138,7 +37,7 @@ def check_totals(table: Table, report: ReadReport) -> None:
     for whole in (report, *_labelled_report(table, report)) if may_have_totals else ():
         for scope in _scopes(whole):
             for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.statistics():
-                reason = "it could be a row, or the total or a statistic of the others"
+                reason = "it could be a row, or the total or a statistic of the others, or a note"
                 remedy = f"Delete it, and any subtotals; or pass {_KEEP} to keep it."
                 raise whole.error(BadRow(row.split, row.line, reason, row.text or None), remedy)
 
@@ -157,52 +56,55 @@ def _check_joined_file(report: ReadReport) -> None:
 
 def _labelled_report(table: Table, report: ReadReport) -> Iterator[ReadReport]:
     """For a small table without lines: one more report, in which the labels stand in for lines."""
-    labels = [at for at, it in enumerate(table.columns) if it.kind == "text"][:_SUMMED_COLUMNS]
+    labels = [at for at, it in enumerate(table.columns) if it.kind == "text"][
+        : notes.SUMMED_COLUMNS
+    ]
     values = [at for at, it in enumerate(table.columns) if it.numeric and not it.is_identifier]
     if not (isinstance(table, FrameTable) and report.rows <= HEAD_ROWS and labels and values):
         return
     names = zip(*table.first_values(labels), strict=True)
     lines = pa.array(["".join(f"{it or ''}," for it in row) for row in names], pa.string())
-    if finds(lines, _LABELLED).any():
-        parsed = map(numbers.roughly, table.first_values(values[:_SUMMED_COLUMNS]))
-        note_totals(rows := Rows((0, 0), 0, len(lines), lines), np.column_stack([*parsed]))
+    if finds(lines, notes.LABELLED).any():
+        parsed = map(numbers.roughly, table.first_values(values[: notes.SUMMED_COLUMNS]))
+        notes.note_totals(rows := Rows((0, 0), 0, len(lines), lines), np.column_stack([*parsed]))
         yield ReadReport({rows.split: SplitCounts.of(rows)}, [str(table)], table.unit)
 
 
 def _scopes(report: ReadReport) -> Iterator[_Scope]:
     """Totals may be those of their own file, or of all the parts of a folder."""
     for file, splits in report.by_file.items():
-        yield _Scope(report.findings_in(file), splits)
+        yield _Scope(report.findings_in(file), splits, len(report.by_file))
     if len(report.by_file) > 1:
-        yield _Scope(report.findings, report.splits)
+        yield _Scope(report.findings, report.splits, len(report.by_file))
 
 
 @dataclass(frozen=True)
 class _Scope:
-    """What was noted of some rows. A finding's `times` are its `_Sums`."""
+    """What was noted of some rows. A finding's `times` are its `Sums`."""
 
     findings: dict[Topic, Finding]
     splits: list[SplitCounts]
+    files: int  # of the whole input
 
     def _each(self, name: str) -> list[Finding]:
         found = [it for topic, it in self.findings.items() if topic[0] == name]
         return sorted(found, key=lambda it: (it.split, it.line))
 
     @property
-    def _rest(self) -> _Sums:
+    def _rest(self) -> notes.Sums:
         return self.findings["sums",].times - self.findings["all labelled",].times
 
     def sums_of_the_rest(self) -> Iterator[Finding]:
         """The labelled rows that hold some column's sum, each alone or all together."""
         for found in *self._each("labelled"), *self._each("all labelled"):
             own, rest = found.times, self._rest
-            is_named = re.search(rf"\b{_WORDS}\b|{_TOTAL}", found.text)
+            is_named = re.search(f"{notes.MENTIONS_TOTAL}|{notes.TOTAL}", found.text)
             lacks_rows = rest.rows > 2 and any(it.bad for it in self.splits)
             if is_named and lacks_rows and (own.values >= rest.values).all():
                 yield found
             telling = self.findings["nonzeros",].times > (1 if is_named else 2)
             telling &= np.abs(own.values) > (0 if is_named else _BY_CHANCE)
-            for levels in _LEVELS if own.rows > 1 else (1,):  # each level holds the rest once
+            for levels in notes.LEVELS if own.rows > 1 else (1,):  # each level holds the rest once
                 are_larger_rows = levels * rest.rows > 1.5 * own.rows
                 if are_larger_rows and (_agree(own.values, levels * rest.values) & telling).any():
                     yield found
@@ -211,19 +113,23 @@ class _Scope:
         """The rows, whatever their label, that are the sum of the others."""
         for found in self._each("large"):
             own, others = found.times.values, self.findings["sums",].times - found.times
-            exact = np.isclose(others.values, own, rtol=1e-4, atol=0) & (np.abs(own) >= _TELLING)
+            exact = np.isclose(others.values, own, rtol=1e-4, atol=0) & (
+                np.abs(own) >= notes.TELLING
+            )
             if others.rows >= 10 and (exact & (own % 500 != 0)).any():  # round sums come twice
                 yield found
             digits = "".join(f"{it:g}" for it in np.unique(np.abs(own)) if it)
-            for levels in _LEVELS if len(digits) > 2 else ():  # fewer digits agree by chance
+            for levels in notes.LEVELS if len(digits) > 2 else ():  # fewer digits agree by chance
                 adds_up = np.allclose(others.values, levels * own, rtol=2e-6, atol=0)
                 if adds_up and others.rows >= 3 * levels:
                     yield found
 
     def statistics(self) -> Iterator[Finding]:
-        """A row of means under a total's label or under none, and a last row that is no data."""
+        """A row of means under a total's label or under none, a title, and a footer."""
         end = self.splits[-1].split, self.splits[-1].last_row
-        yield from (it for it in self._each("footnote") if it[:2] == end and it.text)
+        yield from (it for it in self._each("footnote") if it[:2] == end)
+        yield from self._each("title")
+        yield from (it for it in self._each("mean") if 10 * it.times > self.files)  # else by chance
         for found in self._each("labelled"):
             if self._rest.rows > 1 and (
                 self._holds_means(found) or (found[:2] == end and self._is_footer(found))
@@ -235,8 +141,10 @@ class _Scope:
         return self._rest.values / self._rest.rows
 
     def _holds_means(self, row: Finding) -> bool:
-        is_sole_blank = re.match(_NAMELESS, row.text) and self.findings["nameless",].times == 1
-        is_named_so = (is_sole_blank and self._rest.rows > 9) or re.search(_LEADING_TOTAL, row.text)
+        is_sole_blank = re.match(notes.NAMELESS, row.text) and self.findings["nameless",].times == 1
+        is_named_so = (is_sole_blank and self._rest.rows > 9) or re.search(
+            notes.MAY_HOLD_MEANS, row.text
+        )
         is_sole = self.findings["statistics",].times <= _FOOTER_ROWS  # many All are a category
         # The means are of other rows than these.
         return bool(
@@ -244,11 +152,11 @@ class _Scope:
         )
 
     def _is_footer(self, row: Finding) -> bool:
-        if re.search(_STATISTIC, row.text):  # one Max is a person
-            least = 1 if re.search(_MIDDLE, row.text) else 2
+        if re.search(notes.STATISTIC, row.text):  # one Max is a person
+            least = 1 if re.search(notes.MIDDLE, row.text) else 2
             return least <= self.findings["statistics",].times <= _FOOTER_ROWS
         is_outsized = (np.abs(row.times.values) > _OUTSIZED * np.abs(self._means)).all()
-        return bool(is_outsized and re.search(rf"\b{_WORDS}\b", row.text))
+        return bool(is_outsized and re.search(notes.MENTIONS_TOTAL, row.text))
 
 
 def _agree(sums: np.ndarray, expected: np.ndarray) -> np.ndarray:

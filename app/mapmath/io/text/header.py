@@ -54,13 +54,7 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
         if not options.header and (doubt := _doubt_about_words(above[header], above[top:])):
             raise ask(header, doubt)
         _check_printed_index(reading, header, file)
-        if not options.header and _has_second_line(above[header], above[header + 1 :]):
-            line, text = reading.records[header + 1]
-            raise InputError(
-                f"{file}, line {line + 1}: {quoted(text, 40)} could be a row, or go on with the "
-                f"header, whose names repeat. For a row pass {options.remedy('--header')}; else "
-                f"add {options.remedy(f'--skip {line}')} to it."
-            )
+        _check_levels(reading, header, numeric, file, options)
         return header
     if options.header:
         if len(rows[0]) != reading.width:
@@ -74,17 +68,51 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
     if top + 1 < len(rows) and not reading.syntax.key_commas:
         if reading.width > 1 and rows[top] == ["", *map(str, range(reading.width - 1))]:
             return top  # pandas, with its index
+        if _alone_quotes_numbers(reading, top):
+            return top
         below = [row for row in rows[top + 1 :] if len(row) == reading.width]
         if doubt := doubt_about_numbers(rows[top], below, numeric):
             raise ask(top, doubt)
     return None
 
 
-def _has_second_line(names: list[str], below: list[list[str]]) -> bool:
-    """Whether the next line tells repeated names apart, as with pandas' columns of two levels."""
-    if len(set(names)) == len(names) or len(below) < 2 or not any(below[1]):
-        return False
-    return len(set(zip(names, below[0], strict=False))) == len(names)
+def _alone_quotes_numbers(reading: Reading, top: int) -> bool:
+    """R puts names in quotes, also where they are numbers, and leaves values bare."""
+    first, second = (it.text.rstrip() for it in reading.records[top : top + 2])
+    has_numbers_last = reading.numeric[-1] and not second.endswith('"')
+    return bool(
+        has_numbers_last and first.startswith('""') and first.count('"') == 2 * reading.width
+    )
+
+
+def _check_levels(
+    reading: Reading, header: int, numeric: list[int], file: str, options: ReadOptions
+) -> None:
+    """Ask if the next line tells repeated names apart, as with pandas' columns of two levels."""
+    first, *below = reading.rows[header : header + 4]
+    if len(below) < 2 or len(below[0]) != reading.width or len(first) != reading.width:
+        return
+    names, seconds = [first[i] for i in numeric], [below[0][i] for i in numeric]
+    if len(set(names)) == len(names) or len({*zip(names, seconds, strict=True)}) < len(names):
+        return
+    line, text = reading.records[header + 1]
+    index_width = next(at for at, name in enumerate(first) if name)
+    ends = [at for at, row in enumerate(below) if at and row[0] and not any(row[index_width:])]
+    if ends and not first[0]:  # the line that names the index
+        last = reading.records[header + 1 + ends[0]].line + 1
+        raise InputError(
+            f"{file}, line {last}: it ends a header of several lines, as pandas writes for a "
+            f"MultiIndex. Write the table with one, or drop it with "
+            f"{options.remedy(f'--skip {last}')} and {options.remedy('--no-header')}."
+        )
+    if not options.header and (
+        not all(first + below[0]) or any(map(is_word, seconds)) or len(first) == len(numeric)
+    ):
+        raise InputError(
+            f"{file}, line {line + 1}: {quoted(text, 40)} could be a row, or go on with the "
+            f"header, whose names repeat. For a row pass {options.remedy('--header')}; else "
+            f"add {options.remedy(f'--skip {line}')} to it."
+        )
 
 
 def _check_printed_index(reading: Reading, header: int, file: str) -> None:

@@ -12,10 +12,18 @@ from functools import cached_property
 
 import numpy as np
 
+from mapmath.io.table import names
 from mapmath.io.values import numbers
 
 _COMPARED_ROWS = 200
-_UNIT = re.compile(f"%|{numbers.CURRENCY}")
+# pandas and NumPy write every float with a fraction, so a bare integer stands out above them.
+_is_bare_integer = re.compile("-?[0-9]{1,18}").fullmatch
+_FORMS = (
+    _is_bare_integer,
+    re.compile(r"[0-9]+(\.[0-9])?").fullmatch,  # a dose, above values with more decimals
+    re.compile("0[0-9]+").fullmatch,  # a code
+    re.compile(f"%|{numbers.CURRENCY}").search,
+)
 
 
 def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[int]) -> str | None:
@@ -29,8 +37,13 @@ def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[
         stands_out = len(first) > 2 or top.columns_unlike(_is_bare_integer).any()
         if (is_whole_row and stands_out) or (len(below) > 3 and top.lies_outside(0.1)):
             return "the column names that pandas writes"
-    has_empty_corner = not first[0] and len(first) > 2 and all(first[1:])
-    if has_empty_corner and all(row[0] for row in below):
+    is_corner = not first[0] or (numeric[0] > 0 and names.is_common(first[0]))
+    if (
+        is_corner
+        and len(first) > 2
+        and all(first[1:])
+        and all(row[0] not in ("", first[0]) for row in below)
+    ):
         return "a header of numbers"
     if top.are_years(len(first)):
         return "a header of years"
@@ -58,9 +71,14 @@ class _Top:
         return self.names == [*map(str, range(len(self.names)))]
 
     def columns_unlike(self, form: Callable[[str], object]) -> np.ndarray:
-        """Which columns have that form in the first row alone."""
+        """Which columns have that form in the first row, and hardly ever below it."""
         columns = zip(self.names, zip(*self.below, strict=True), strict=True)
-        return np.array([bool(form(name)) and not any(map(form, it)) for name, it in columns])
+        return np.array(
+            [
+                bool(form(name)) and sum(map(bool, map(form, it))) < len(it) / 20
+                for name, it in columns
+            ]
+        )
 
     def lies_outside(self, margin: float) -> bool:
         """Whether each name is beyond the values below it, by that many times their range."""
@@ -85,15 +103,19 @@ class _Top:
         if self.names == ["False", "True"]:
             return has_row_names and self.columns_unlike(self.names.__contains__).all().item()
         is_ordered = bool((self._steps[0] > 0).all() or (self._steps[0] < 0).all())
-        # pandas and NumPy write every float with a fraction, so a bare integer stands out.
-        in_form = any(self.columns_unlike(it).all() for it in (_is_bare_integer, _UNIT.search))
+        in_form = any(self.columns_unlike(form).all() for form in _FORMS)
         if in_form and ((is_ordered and rows > 2) or (has_row_names and rows >= 10)):
             return True
         in_size = is_ordered and rows > 2 and self.lies_outside(10)
         in_order = is_ordered and self._is_alone_in_order(may_be_even=has_row_names or rows > 20)
         if has_row_names:
             return in_size or in_order or (rows >= 10 and self._is_of_another_magnitude())
-        return in_size and in_order
+        return in_order and (in_size or (rows >= 20 and self._alone_counts()))
+
+    def _alone_counts(self) -> bool:
+        """As the months do: 1, 2, 3 and so on, above rows in no order."""
+        counts = len(self.names) > 4 and (self._steps[0] == 1).all()
+        return bool(counts and (self._steps[1:] > 0).all(axis=1).mean() < 0.05)
 
     def _is_alone_in_order(self, may_be_even: bool) -> bool:
         steps, others = self._steps[0], self._steps[1:]
@@ -111,8 +133,10 @@ class _Top:
         return bool(((first > 0) & ((first < low / 10) | (first / 100 > high))).all())
 
 
-def are_years(names: list[str]) -> bool:
-    return names == sorted(set(names)) and all(re.fullmatch("(19|20)[0-9]{2}", it) for it in names)
+def are_years(fields: list[str]) -> bool:
+    return fields == sorted(set(fields)) and all(
+        re.fullmatch("(19|20)[0-9]{2}", it) for it in fields
+    )
 
 
 def _as_float(field: str) -> float:
@@ -120,7 +144,3 @@ def _as_float(field: str) -> float:
         return float(field.replace(",", "."))
     except ValueError:
         return np.nan
-
-
-def _is_bare_integer(field: str) -> bool:
-    return re.fullmatch("-?[0-9]{1,18}", field) is not None

@@ -1,0 +1,133 @@
+"""What a task notes of a chunk, for `totals.py` to tell whether some row sums up the others."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mapmath.io.table.rows import Rows
+from mapmath.io.values.strings import finds
+
+SUMMED_COLUMNS = 64
+LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
+TELLING = 1000  # from this on, one column whose sum agrees is enough
+_SHORT = 10_000  # rows; of a longer split, only the likeliest are searched
+_LAST_ROWS = 3  # a total, an average and a footnote
+_SEP = r"[\t,;|:\x01]"
+_WORDS = r"(?i:(sub|grand ?)?totals?|sum|summe|gesamt\w*)"
+
+
+def _field(label: str, first: bool = False) -> str:
+    """The pattern of a line that has this label for a whole field."""
+    return rf'{"^" if first else f"(^|{_SEP})"} *"?({label})"?( *{_SEP}| +[-0-9])'
+
+
+# Patterns of lines.
+MENTIONS_TOTAL = rf"\b{_WORDS}\b"
+TOTAL = _field(f"{_WORDS}|All")
+MAY_HOLD_MEANS = _field(rf"{_SEP}*({_WORDS}|All|[\w ]*\b(?i:average|avg|mean))", first=True)
+MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall)", first=True)
+_SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
+STATISTIC = f"{MIDDLE}|{_SPREAD}"
+NAMELESS = rf'^((""|NULL|NA)?{_SEP})+[-+0-9.eE,;|\t ]*$'
+_HAS_BLANK = rf'(^|{_SEP})(""|NULL)?[\t,;|\x01]'
+LABELLED = "|".join([MENTIONS_TOTAL, TOTAL, MAY_HOLD_MEANS, STATISTIC, _HAS_BLANK])
+
+
+@dataclass(frozen=True)
+class Sums:
+    rows: int
+    values: np.ndarray  # for each column
+
+    def __add__(self, other: Sums) -> Sums:
+        return Sums(self.rows + other.rows, self.values + other.values)
+
+    def __sub__(self, other: Sums) -> Sums:
+        return Sums(self.rows - other.rows, self.values - other.values)
+
+
+def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
+    """Note the columns' sums, and the rows that call themselves totals or are as large."""
+    values = rows.values[0] if values is None and len(rows) else values
+    if not len(rows) or not isinstance(values, np.ndarray) or not values.size:
+        return
+    width, values = values.shape[1], values[:, :SUMMED_COLUMNS]
+    is_short = not rows.lines_before and len(rows) <= _SHORT
+    with np.errstate(all="ignore"):
+        if np.isnan(sums := np.ones(len(rows)) @ values).any():
+            _note_titles(rows, np.flatnonzero(np.isnan(values).all(axis=1)), width)
+            sums = (values := np.nan_to_num(values)).sum(axis=0)
+        rows.note(("sums",), times=Sums(len(rows), sums))
+        largest = int(values[:, 0].argmax())
+        for row in {0, len(rows) - 1, largest}:
+            own = values[row].astype(float)
+            large = np.abs(own) * 1.001 * max(LEVELS) >= np.abs(sums - own)
+            if large.all() or (large & (np.abs(own) >= TELLING)).any():
+                rows.note(("large", rows.split, rows.lines_before, row), row, times=Sums(1, own))
+        last = range(len(rows))[-_LAST_ROWS:]
+        for row in last if is_short else ():
+            if _is_mean_of(values[row], values[:row]):
+                rows.note(("mean",), row, rows.text(rows.at[row]) or "")
+        if rows.lines is not None:
+            likeliest = [0, largest, *last]
+            if is_short:
+                likeliest.append(int(np.abs(values * len(rows) / sums - 1).sum(axis=1).argmin()))
+            _note_labelled(rows, rows.lines, values, np.unique(likeliest), is_short)
+
+
+def _note_titles(rows: Rows, empty: np.ndarray, width: int) -> None:
+    """Of the rows without a number, note one that has only its first field, as a title has."""
+    if rows.lines is None or not len(empty):
+        return
+    lines = rows.lines.take(rows.at[empty])
+    only_first = r'^("[^"]*"|[^\t,;|]+)[\t,;|]'
+    lacks_labels = finds(lines, rf"{only_first}{{{min(width, 999) + 1},}}$")
+    is_footnote = finds(lines, f"{only_first}+$") & finds(lines, "[ :]") & (empty == len(rows) - 1)
+    for topic, found in ("title", lacks_labels), ("footnote", is_footnote):
+        if found.any() and width > 1:
+            row = int(empty[found.argmax()])
+            rows.note((topic, rows.split, rows.lines_before), row, rows.text(rows.at[row]) or "")
+
+
+def _is_mean_of(row: np.ndarray, above: np.ndarray) -> bool:
+    """Whether a row is the mean of others to its last digit, and those are too many for chance."""
+    if len(above) < 10 or abs(row[0] - above[:, 0].mean()) > 0.51 + 1e-6 * abs(row[0]):
+        return False
+    is_exact = np.array([row.round(digits) == row for digits in range(7)])
+    unit = np.where(is_exact.any(axis=0), 10.0 ** -is_exact.argmax(axis=0), 1e-6)
+    chances = np.minimum(1, unit / above.std(axis=0))
+    agrees = np.abs(row - above.mean(axis=0, dtype=float)) <= 0.51 * unit + 1e-9 * np.abs(row)
+    return bool(agrees.all() and chances.prod() < 1e-4 and chances.min() < 0.02)
+
+
+def _as_fields(lines: pa.Array) -> pa.Array:
+    """Lines of JSON as their bare values, so that they look like any others."""
+    if not finds(lines[:1], r'^\s*\{\s*"').any():
+        return lines
+    values = pc.replace_substring_regex(lines, r'^\s*\{| ?"[^"]*": ?|\}\s*$', "")
+    return pc.replace_substring_regex(values, r"\bnull\b", "")
+
+
+def _note_labelled(
+    rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: np.ndarray, is_short: bool
+) -> None:
+    """Note each of the likeliest rows that has a total's label or lacks one, and all together."""
+
+    def among(some: np.ndarray) -> np.ndarray:
+        return some[finds(_as_fields(lines.take(rows.at[some])), LABELLED)]
+
+    if not len(singles := among(likeliest)):
+        return
+    labelled = among(np.arange(len(rows))) if is_short else singles
+    texts = _as_fields(lines.take(rows.at[labelled]))
+    together = Sums(len(labelled), values[labelled].sum(axis=0, dtype=float))
+    rows.note(("all labelled",), labelled[0], texts[0].as_py(), together)
+    rows.note(("statistics",), times=int(finds(texts, f"{STATISTIC}|{MAY_HOLD_MEANS}").sum()))
+    rows.note(("nameless",), times=int(finds(texts, NAMELESS).sum()))
+    rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
+    for row in singles.tolist():
+        line, own = texts[int(labelled.searchsorted(row))].as_py(), values[row].astype(float)
+        rows.note(("labelled", rows.split, rows.lines_before, row), row, line, Sums(1, own))
