@@ -100,7 +100,8 @@ def _is_mean_of(row: np.ndarray, above: np.ndarray) -> bool:
     unit = np.where(is_exact.any(axis=0), 10.0 ** -is_exact.argmax(axis=0), 1e-6)
     chances = np.minimum(1, unit / above.std(axis=0))
     agrees = np.abs(row - above.mean(axis=0, dtype=float)) <= 0.51 * unit + 1e-9 * np.abs(row)
-    return bool(agrees.all() and chances.prod() < 1e-4 and chances.min() < 0.02)
+    is_new = not (above == row).all(axis=1).any()
+    return bool(is_new and agrees.all() and chances.prod() < 1e-4 and chances.min() < 0.02)
 
 
 def _as_fields(lines: pa.Array) -> pa.Array:
