@@ -58,7 +58,9 @@ def expression(rng, leaves, depth):
     return choices[rng.integers(len(choices))]()
 
 
-@pytest.mark.parametrize("kind", ["positions", "names", "ids"])
+@pytest.mark.parametrize(
+    "kind", ["positions", *(pytest.param(it, marks=pytest.mark.slow) for it in ("names", "ids"))]
+)
 @settings(max_examples=5)
 @given(seeds)
 def test_random_expressions(spark, kind, seed):

@@ -53,6 +53,7 @@ def test_a_balanced_assignment_is_near_the_best(seed):
     assert costs[np.arange(300), assigned(x, centers, 50, 50)].sum() < 1.01 * best
 
 
+@pytest.mark.slow
 def test_the_labels_keep_to_them_on_any_partitioning(kmeans, write):
     x = np.concatenate([blobs(24_000, 2, 2), np.zeros((9_000, 2)), blobs(7, 1, 2) + 99])
     path = write("x", table(x))

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from mapmath import limits
 from mapmath.errors import InputError, LimitError
 from mapmath.spark import internals
+from mapmath.spark.scoped import context_settings
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -39,7 +40,9 @@ def is_local(master: str) -> bool:
 
 
 def is_encrypted(sc: SparkContext) -> bool:
-    return sc.getConf().get("spark.io.encryption.enabled", "false").strip().lower() == "true"
+    return (
+        context_settings(sc).get("spark.io.encryption.enabled", "false").strip().lower() == "true"
+    )
 
 
 def machine_memory() -> int:
@@ -58,7 +61,7 @@ def core_count(sc: SparkContext) -> int:
     """The same, with the executors that can still come."""
     return max(
         running_cores(sc),
-        0 if is_local(str(sc.master)) else expected_cores(dict(sc.getConf().getAll())),
+        0 if is_local(str(sc.master)) else expected_cores(context_settings(sc)),
     )
 
 
@@ -94,7 +97,7 @@ def task_memory(conf: Mapping[str, str], slots: int) -> int:
 def resources(spark: SparkSession) -> Resources:
     """The cores and memory that a job can count on, from the configuration."""
     sc = spark.sparkContext
-    conf, cores = dict(sc.getConf().getAll()), core_count(sc)
+    conf, cores = context_settings(sc), core_count(sc)
     if stated := spark.conf.get(TASK_MEMORY, None):
         task = _bytes(stated)
     elif is_local(str(sc.master)):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from mapmath.spark import internals
 
@@ -17,12 +18,20 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _JOB_GROUP = "spark.jobGroup.id"
+_SETTINGS: WeakKeyDictionary[SparkContext, dict[str, str]] = WeakKeyDictionary()
 
 
 def quietly(action: Callable[[], object]) -> None:
     """Run a clean-up step and ignore its errors, which would hide the one that ended the job."""
     with suppress(Exception):
         action()
+
+
+def context_settings(sc: SparkContext) -> Mapping[str, str]:
+    """The settings that the context started with. To fetch them takes hundreds of JVM calls."""
+    if sc not in _SETTINGS:
+        _SETTINGS[sc] = dict(sc.getConf().getAll())
+    return _SETTINGS[sc]
 
 
 def private_session(
@@ -41,9 +50,9 @@ def private_session(
 
 def tune(private: SparkSession, settings: dict[str, Any]) -> None:
     """Apply each setting, unless spark-submit or the cluster has set it."""
-    given = private.sparkContext.getConf()
+    given = context_settings(private.sparkContext)
     for key, value in settings.items():
-        if not given.contains(key):
+        if key not in given:
             private.conf.set(key, str(value))
 
 

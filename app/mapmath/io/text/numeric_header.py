@@ -28,7 +28,9 @@ _FORMS = (
 
 def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[int]) -> str | None:
     """The kind of header that the first row could be. `numeric` lists the number columns."""
-    if below.count(first) < len(below) / 5 + 1:  # as where files have been joined
+    if (
+        len(first) > 1 and below.count(first) < len(below) / 5 + 1
+    ):  # as where files have been joined
         below = [row for row in below if row != first] or below
     below = below[:_COMPARED_ROWS]
     if not (below and numeric):
