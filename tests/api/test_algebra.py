@@ -232,3 +232,10 @@ def test_a_series_meets_a_table_s_row_names_or_is_refused(spark, write):
     assert (x.T @ weights).tolist() == [23]
     with pytest.raises(ValueError, match=r"matrix.T @ series"):
         weights @ x
+
+
+def test_a_sum_keeps_the_header_of_either_term(spark, write):
+    named = Matrix.read(spark, write("x.csv", ["a,b", "1,10"]), format="rows")
+    weights = Matrix.read(spark, write("w.csv", ["name,w", "b,2", "a,3"]), format="rows")
+    total = Matrix.from_numpy(spark, [[0, 0]]) + named
+    assert (total @ weights).to_numpy().tolist() == [[23]]

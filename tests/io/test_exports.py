@@ -70,6 +70,7 @@ SUSPECTS = {
         MEASURED[["a"]].reset_index(names="X").iloc[::-1],
     ],
     "could be dates": [MEASURED.assign(order_date=45_000), MEASURED.assign(Date=20240131)],
+    "one more word among sorted": [WORDS + 1],
     "is mostly zeros like": [WORDS, WORDS.astype(bool).add_prefix("state_")],
 }
 

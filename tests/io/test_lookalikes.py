@@ -151,3 +151,34 @@ def test_more_headers_of_numbers(header, values):
 
 def test_r_s_quoted_numbers_are_a_header():
     assert read(['"","3","4"', '"a",1,8', '"b",2,4']).check().names == ["3", "4"]
+
+
+DAY = 86_400_000
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "message"),
+    [
+        ("dob", RNG.integers(-7000, 12000, 40) * DAY + 5, "dates or times"),
+        ("signup", RNG.integers(-7000, 12000, 40) * DAY, "dates or times"),
+        ("last_login_at", [0, *range(1_700_000_000, 1_700_039_000, 1000)], "dates or times"),
+        ("phone", [f"+1415{it}" for it in RNG.integers(10**6, 10**7, 40)], "an identifier"),
+        ("ref", [f"{it:08}" for it in RNG.integers(10**7, size=40)], "an identifier"),
+        ("score", [-9999, *RNG.random(39)], "holds -9999, which could be a value"),
+    ],
+)
+def test_numbers_that_measure_nothing(name, values, message):
+    asks(measured().assign(**{name: values}).to_csv(index=False), f"'{name}' .*{message}")
+
+
+def test_numbers_in_strings_below_a_thousand_nulls(kmeans, tmp_path):
+    measured(1010).assign(c=[None] * 1005 + ["1.5"] * 5).to_parquet(path := tmp_path / "t")
+    assert "'c' could be text, or hold numbers" in kmeans(path, "-k 1", status=2).stderr
+
+
+def test_percents_in_one_part_and_plain_numbers_in_another():
+    asks(["p,n", *["6.5%,1"] * 5], "Write the column in one unit", "6.5,1\n" * 5, chunk=3)
+
+
+def test_a_second_table_below_the_first():
+    asks(["n,a", "p,1", "q,2", "", "n,a", "r,3"], "line 5: it could begin another table")

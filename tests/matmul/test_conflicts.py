@@ -124,3 +124,28 @@ def test_an_assembled_vector_meets_by_its_names(spark, matmul, tmp_path):
     assert matmul(path, weights, options).cells == {(1, 1): 23}
     keyed = matmul(path, weights, f"{options} --left-columns user,features --right-key term")
     assert keyed.cells == {("ann", "w"): 23}
+
+
+def test_a_wide_mask_meets_the_result_by_its_ids(matmul, write):
+    ratings, identity = (
+        ["user,item,n", "1,1,5", "2,1,3", "2,2,4", "1,2,7"],
+        ["item,k,n", "1,1,1", "2,2,1", "2,3,1"],
+    )
+    mask = write("mask.csv", ["user_id,1,2,3", "2,1,0,1", "1,0,1,1"])
+    options = f"--left-columns user,item,n --right-columns item,k,n --header --exclude {mask}"
+    assert matmul(ratings, identity, options).cells == {(1, 1): 5, (2, 2): 4}
+
+
+def test_a_period_among_the_values(matmul):
+    panel = [(firm, year) for firm in "pq" for year in range(2021, 2025)]
+    x = ["firm,year,a,b", *(f"{firm},{year},0.5,1.5" for firm, year in panel)]
+    y = ["firm,year,c,d", *(f"{firm},{4045 - year},2.5,{year}.5" for firm, year in panel)]
+    assert "'year' could be" in matmul(x, y, "--transpose-left --format rows", status=2).stderr
+    months = ["Jan,Feb,Mar,Apr,May", "1,2,3,4,5"]
+    weights = ["month,w", *(f"{month},0.5" for month in (3, 1, 5, 2, 4))]
+    assert "'month' could be" in matmul(months, weights, "--format rows", status=2).stderr
+
+
+def test_numbered_names_are_no_keys(matmul):
+    table = ["V1,V2,V3,V4", "7,2,3,4"]
+    assert matmul(table, table, "--transpose-right").lines() == ["78"]

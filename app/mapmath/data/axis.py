@@ -81,7 +81,7 @@ class Axis:
     labels: tuple[Labels, ...] = ()
     column: str | None = None  # the name of the column of keys
     by_order: bool = field(default=False, compare=False)  # nobody named that column
-    # A table's first column, if it is in use as values and could as well be the rows' keys.
+    # A table's first column of values, if it could as well be the rows' keys.
     lead: Labels | None = field(default=None, compare=False)
     count: int | None = None  # of the ids, where integer keys are those
     order: tuple[Any, ...] | None = None  # of names that have their own, as a header's do

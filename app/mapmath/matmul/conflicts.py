@@ -80,19 +80,32 @@ def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:
     for key in filter(None, [inner.column, *(keys if len(names) > 1 else ())]):
         if key.casefold() in names:
             return key
-    twin = inner.lead if lead and inner.lead and inner.lead.column == lead.column else None
-    if not (lead and (theirs := twin or inner.header)) or theirs.table == lead.table:
+    if lead is None:
         return None
+    if table.rows.size > 4 and are_shuffled_positions(lead.first_names(), table.rows.size):
+        is_same_table = inner.lead and inner.lead.first_names() == lead.first_names()
+        return None if is_same_table else lead.column
+    is_a_copy = other.cols.header and other.cols.header.header == header.header
+    for theirs in filter(None, [inner.lead, *inner.labels]):
+        if theirs.head and theirs.table != lead.table:
+            own, others = lead.first_names(), theirs.first_names()
+            if not (is_a_copy and own == others) and _hold_same_keys(lead, theirs, inner.size):
+                return lead.column
+    return None
+
+
+def _hold_same_keys(lead: Labels, theirs: Labels, size: int) -> bool:
+    """Whether a column of whole numbers pairs off with other labels, in any order."""
     own, others = lead.first_names(), theirs.first_names()
-    if numbers := [*map(str, numbers_in(others))]:  # but x1, x2, x3 above 1, 2, 3 is no sign
-        counts = own == numbers == [*map(str, range(1, len(own) + 1))]
-        others = (
-            others if counts and not others[0].casefold().startswith(str(lead.column)) else numbers
-        )
-    is_a_copy = own == others and other.cols.header and other.cols.header.header == header.header
-    may_pair_off = set(own) == set(others) or (twin and len(own) < table.rows.size)
     is_distinct = len(set(own)) == len(own) > 2
-    return lead.column if is_distinct and may_pair_off and not is_a_copy else None
+    if lead.column == theirs.column:
+        may_pair_off = sorted(own) == sorted(others) or (is_distinct and len(own) < size)
+        return may_pair_off and (is_distinct or (own != others and len(own) > 7))  # as in a panel
+    numbers = [*map(str, numbers_in(others))]
+    if own == numbers and int(own[0]) < 2 and int(own[-1]) <= len(own):  # x1, x2, x3 above 1, 2, 3
+        is_stem = others[0].casefold().startswith(str(lead.column))
+        return is_distinct and bool(theirs.header) and (is_stem or own == others)
+    return is_distinct and set(own) == set(numbers) and bool(theirs.header or len(own) > 4)
 
 
 def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
@@ -112,9 +125,10 @@ def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
     )
     for a, b in itertools.product(ours, theirs) if any(sides) else ():
         if pair := misplaced_twins(a.first_names(), b.first_names(), size):
+            remedy = "Write them alike" if all(sides) else "Give the square table a column of names"
             raise InputError(
                 f"{quoted(pair[0], 40)} in {a.title} could be {quoted(pair[1], 40)} in {b.title}, "
-                f"which is at another position. Give both inner axes the same names, or pass "
+                f"which is at another position. {remedy}, or pass "
                 f"{BY_POSITION}."
             )
 

@@ -17,6 +17,7 @@ from mapmath.data.ordered import keyed_by_header
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.align import meet_inner
+from mapmath.matmul.conflicts import check_positions
 from mapmath.matmul.labels import meet_by_name
 from mapmath.spark.job import Job
 
@@ -54,6 +55,10 @@ def _conform_rows(
             b = meet_by_name(job, a.T, b, None)[1]
     elif "position" in (a.rows.kind, b.rows.kind):
         a, b = a if keeps_first else keyed_by_header(a.T).T, keyed_by_header(b.T).T
+        if job and keeps_first and b.rows.kind == "position":  # it may lose rows that `a` lacks
+            b = meet_by_name(job, a.T.measured(), b.measured(), None)[1]
+        elif job and "position" in (a.rows.kind, b.rows.kind):
+            check_positions(a.T, b)
     a, b = measured(a), measured(b)
     if (
         keeps_first
@@ -79,19 +84,21 @@ def _integer_rows(tile: Tile) -> Tile:
 
 
 def _mismatch(a: Axis, b: Axis) -> str:
+    keyed = f"Read a table whose rows have keys with {option('--left-key or --right-key', 'key=')}."
     if "position" in (a.kind, b.kind) and "name" in (a.kind, b.kind):
-        return "cannot meet: one has names for keys, and the other only positions."
+        return f"cannot meet: one has names for keys, and the other only positions. {keyed}"
     if a.size != b.size and a.extent and b.extent:
         return "differ in number."
     if a.labels or b.labels:
-        return "have names that overlap only in part, repeat, or suggest another order."
+        return f"have names that overlap only in part, repeat, or suggest another order. {keyed}"
     return f"do not line up. Check their sizes, and state {option('--index-base')} for a list."
 
 
 def united(a: Axis, b: Axis) -> Axis:
     """The axis with the keys of both. Where they list their keys, that takes a job."""
     if a.kind == "position" or b.kind == "position":
-        return a if a.kind == "position" else replace(b, base=a.first)
+        axis = a if a.kind == "position" else replace(b, base=a.first)
+        return axis if axis.labels or b.kind != "position" else replace(axis, labels=b.labels)
     if a.names is b.names and a == b:
         return a
     if a.order and b.order:

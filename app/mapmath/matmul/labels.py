@@ -134,6 +134,8 @@ def meet_by_name(
         if all(match.pair) and match.overlap.same_order and left.cols.kind == right.rows.kind:
             return left, right, None
         note = "Matched by name: {} and {}.".format(*match.pair.titles)
+        if unmatched := [match.overlap.only[side][0] for side in match.unmatched]:
+            note += f" Names on one side only are left out, such as {quoted(unmatched[0], 40)}."
         return *_renumber_one(job, left, right, match), note
     both_keyed = "position" not in (left.cols.kind, right.rows.kind)
     agreed = any(it.overlap.same_order for it in matches) or _same_names(left.cols, right.rows)

@@ -168,3 +168,14 @@ def test_a_title_amid_the_rows_is_not_filled_in():
     asks(lines, "line 4: it could be a row", gaps=True)
     lines[3] = "N,E,,"
     assert len(read(lines, gaps=True).check().values) == 5
+
+
+def test_subtotals_above_their_rows_under_any_label():
+    groups = {"North": stores(4), "South": stores(3, 4)}
+    lines = [line for name, rows in groups.items() for line in (total(name, rows), *rows)]
+    asks(["store,sales,units", *lines], "line 2: it could be a row")
+
+
+@pytest.mark.parametrize("below", [[",0,0"] * 5, ["Count,12,12"]])
+def test_a_formula_filled_down_and_a_count(below):
+    asks(["store,sales,units", *stores(12), *below], "line 14: it could be a row")

@@ -104,6 +104,8 @@ def _could_be_cells(columns: list[Column], named: bool) -> bool:
     if len(keys) < 2 or not all(it.whole or it.kind in ("text", "other") for it in keys):
         return False
     named_as_keys = named and all(it.is_identifier or names.is_key(it.name) for it in keys)
+    if len(rest) > 3 and len({it.name.rstrip("0123456789") for it in rest[:4]}) == 1:
+        named_as_keys = False  # V1, V2, V3, V4
     values = [it for it in rest[2:] if it.numeric]
     has_time = any(names.is_timestamp(it.name) or it.holds_unix_times for it in values)
     return named_as_keys or (has_time and len(values) < 4) or (not has_own_id and len(values) < 2)

@@ -82,9 +82,10 @@ def _column_labels(table: Table, at: int, rank: Rank) -> Labels:
 
 
 def _lead(table: Table, features: Features) -> Labels | None:
-    is_presumed = table.named and features.presumed_text is not None and features.columns[0] == 0
-    is_one_of_several = is_presumed and len(features.columns) > 1 and table.columns[0].whole
-    return _column_labels(table, 0, Rank.SPARE) if is_one_of_several else None
+    first, *others = features.columns
+    is_presumed = table.named and features.presumed_text is not None
+    may_be_key = is_presumed and others and table.columns[first].whole
+    return _column_labels(table, first, Rank.SPARE) if may_be_key else None
 
 
 def _row_labels(

@@ -96,6 +96,8 @@ def note_units(
 ) -> None:
     """Note each column's currency and percent signs. `values` is (rows, columns)."""
     counts = (np.isfinite(values) & (values != 0)).ravel()
+    for column in columns if len(rows) else ():
+        rows.note(("rows with units", column), times=len(rows))
     for unit in pc.unique(units).to_pylist():
         has = (mask(pc.equal(units, unit)) & counts).reshape(values.shape)
         for at in np.flatnonzero(has.any(axis=0)).tolist():
@@ -112,6 +114,12 @@ def check_units(report: ReadReport, names: Sequence[str]) -> None:
     for column, examples in seen.items():
         if "%" not in examples:
             examples.pop("", None)  # a sum of money without its sign
+        elif report.findings["rows with units", column].times < report.rows:
+            raise InputError(
+                f"{report.where(examples['%'])}: column {quoted(names[column], 40)} has "
+                f"{quoted(examples['%'].text, 40)} here, and no percent sign in another part of "
+                "the input. Write the column in one unit."
+            )
         if len(examples) > 1:
             first, second = sorted(examples.values())[:2]
             raise InputError(

@@ -180,13 +180,14 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
     names = listing([table.columns[i].name for i in vectors])
     if len(vectors) > 1:
         raise InputError(f"{table} has the vector columns {names}. Choose one with {choice.use()}.")
-    first = "".join(table.columns[vectors[0]].sample[:1]) if vectors else ""
-    is_minor = first.startswith("(")
-    if vectors and len(chosen) > 1 and not is_embedding(table.names[vectors[0]]):
-        is_minor |= table.vector_shape(vectors[0]).size < max(2, min(len(chosen), 4))
-    if len(chosen) > 1 and is_minor:
+    if not vectors or len(chosen) == 1 or is_embedding(table.names[vectors[0]]):
+        return vectors
+    is_tuple = "".join(table.columns[vectors[0]].sample[:1]).startswith("(")
+    if is_tuple or table.vector_shape(vectors[0]).size <= (
+        min(len(chosen), 8) if chosen[2:] else 1
+    ):
         raise InputError(
-            f"{table} has number columns, and short vectors in {names}. Either "
+            f"{table} has number columns, and vectors in {names}. Either "
             "could be the features: "
             f"name them with {choice.use()}."
         )

@@ -126,10 +126,12 @@ class FrameTable(Table):
         return [self._first[column] for column in columns]
 
     def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
-        """A report on the first rows alone, as these columns are declared to be strings."""
-        head = self.first_values(columns)
-        rows = Rows((0, 0), 0, len(head[0]) if head else 0)
-        for column, values in zip(columns, head, strict=True):
+        """A report on the first values alone, as these columns are declared to be strings."""
+        rows = Rows((0, 0), 0, HEAD_ROWS)
+        for column, values in zip(columns, self.first_values(columns), strict=True):
+            if len(values) == HEAD_ROWS and not any(values) and self.is_string(column):
+                present = self._frame.select(f"c{column}").where(f"c{column} != ''")
+                values = [value[:65536] for (value,) in present.take(HEAD_ROWS)]
             doubts.note_numbers_in_text(rows, column, pa.array(values, pa.string()))
         return ReadReport({rows.split: SplitCounts.of(rows)}, [str(self)], self.unit)
 

@@ -19,6 +19,7 @@ _ends_in_id = _matcher(
 )
 _is_count = _matcher(
     r"(?i)(\w*count\w*\(|(distinct[ _]?)?count[ _].+[ _]id|(distinct )?count of ).*"
+    r"|(n|nb|num|number_of)_.+_id"
 )
 _JOINED = re.compile(r"([._][xy]|_left|_right)$")  # what a join adds to a name that both sides have
 _mentions_id = _matcher(
@@ -48,7 +49,7 @@ is_embedding = _matcher(r"(?i).*(feature|emb|vec).*")
 is_value = _matcher(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
 is_timestamp = _matcher(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
 _mentions_time = _matcher(
-    r"(?i:.*(?<![a-z])(date|dt|(date|unix|start|end)?time)(?![a-z]).*|.*_at|day)"
+    r"(?i:.*(?<![a-z])(date|dt|(date|unix|start|end)?time)(?![a-z]).*|.*_at|day|dob|birth_?day)"
     r"|(?i:.*((?<!life)time|(?<!up)date))|.*[a-z](Date|Time).*|(Date|Time)[A-Z].*"
 )
 _are_ends = _matcher(

@@ -19,9 +19,8 @@ from mapmath.io.values import numbers
 _LEAST_ROWS = 10  # fewer values show a pattern by chance
 _FIRST, _LAST = 24, 8  # of a wide table's columns, those whose values are examined
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
-# Unix times from 1998 to 2039; a spreadsheet's days from 1954 to 2064; and days like 20240131.
-_SECONDS, _MILLISECONDS = (9e8, 2.2e9), (9e11, 2.2e12)
-_DAYS, _DIGIT_DAYS = (2e4, 6e4), (19e6, 21e6)
+_UNIX_TIMES = 9e8, 2.2e9  # in seconds, from 1998 to 2039
+_FILL_VALUE = re.compile(r"-?9{3,}(\.[09]*)?|-99\.9+|9\.96921\d*e\+36")  # the last is netCDF's
 
 
 def doubts_about(table: Table, columns: Sequence[int]) -> dict[int, str]:
@@ -54,7 +53,7 @@ class _Head:
     def doubt_about(self, at: int) -> str | None:
         column = self._columns[at]
         if column.kind == "nested" and not column.is_identifier:
-            return "holds numbers, but in a structure or in lists of uneven length"
+            return "holds numbers, but in uneven lists, or in a structure that is not flattened"
         if column.role or not column.numeric:
             return None
         if column.is_identifier:
@@ -65,6 +64,10 @@ class _Head:
             return "could be an identifier, or a feature"
         if self._holds_times(at):
             return "could be dates or times, or a feature"
+        if self._looks_like_codes(at):
+            return "could be an identifier, or a feature"
+        if fill := self._fill_value(at):
+            return f"holds {fill}, which could be a value, or stand for an empty field"
         if (column.name in ("All", "Grand Total") and at > 1) or self._sums_its_row(at):
             return "could be a pivot table's totals, or a feature"
         return _left_by_a_program(self._columns, at) if self._table.named else None
@@ -84,6 +87,8 @@ class _Head:
         is_one_of_many = beside and len(others) > 3  # as counts of words, or one-hot columns
         if is_one_of_many and all(_is_mostly_zero(self._numbers(i)) for i in (at, *beside)):
             return "is named like an identifier, and is mostly zeros like the features beside it"
+        if len(others) > 4 and others == sorted(others) and name.islower() and name.isalpha():
+            return "is named like an identifier, or is one more word among sorted ones"
         if self._could_be_a_count(at):
             return "is named like an identifier, and could be a count of them, as a group-by leaves"
         return None
@@ -140,20 +145,38 @@ class _Head:
         if before and all(map(_CLOCK.search, before)) and {*map(len, column.sample)} == {3}:
             return True  # the milliseconds of a log's 10:00:05,572
         is_named_so = names.is_time(column.name)
-        is_at_hand = column.kind == "integer" or column.sample
-        if not (is_named_so or (is_at_hand and at in self._examined)):
+        if not (is_named_so or at in self._examined) or not len(values := self._numbers(at)):
             return False
-        values = self._numbers(at)
+        typical = np.median(np.abs(values))
+        if is_named_so:  # from a spreadsheet's day numbers up; but a time may be a duration
+            return bool(typical >= (1e8 if "time" in column.name.lower() else 1e4))
+        if typical > 1e10 and not any(values % 86_400_000):  # days, as pandas writes them into JSON
+            return True
+        seconds = values / 1000 if typical > 1e10 else values
+        is_sure = len(values) >= _LEAST_ROWS or (typical > 1e10 and not any(seconds % 1))
+        return bool(is_sure and _UNIX_TIMES[0] <= seconds.min() and seconds.max() < _UNIX_TIMES[1])
 
-        def lie_in(*ranges: tuple[float, float]) -> bool:
-            return any(len(values) and a <= values.min() and values.max() < b for a, b in ranges)
+    def _looks_like_codes(self, at: int) -> bool:
+        """Phone numbers, barcodes and hashes: of one length, and padded or very long."""
+        if self._columns[at].kind != "integer" or at not in self._examined:
+            return False
+        fields = [*filter(None, self._table.first_values([at])[0])]
+        lengths = {len(it.lstrip("-")) for it in fields}
+        if len(fields) < _LEAST_ROWS or not all(it.lstrip("+-").isdigit() for it in fields):
+            return False
+        is_padded = min(lengths) > 4 and any(it[0] == "0" for it in fields)
+        return min(lengths) > 14 or (len(lengths) == 1 and (is_padded or min(lengths) > 9))
 
-        if is_named_so:
-            is_day = "time" not in column.name.lower() and lie_in(_DAYS, _DIGIT_DAYS)
-            return is_day or lie_in((1e8, 3e9), (1e11, 3e12))
-        # pandas writes times into JSON as milliseconds, which for whole seconds end in 000.
-        is_sure = len(values) >= _LEAST_ROWS or (lie_in(_MILLISECONDS) and not any(values % 1000))
-        return is_sure and lie_in(_SECONDS, _MILLISECONDS)
+    def _fill_value(self, at: int) -> str | None:
+        """An extreme like -9999 that lies far from all other values."""
+        values = np.unique(self._numbers(at)) if at in self._examined else np.empty(0)
+        for extreme, rest in (
+            ((values[0], values[1:]), (values[-1], values[:-1])) if len(values) > 5 else ()
+        ):
+            text = f"{extreme:.10g}"
+            if _FILL_VALUE.fullmatch(text) and np.abs(rest - extreme).min() > 2 * np.ptp(rest):
+                return text
+        return None
 
 
 def _rises(values: np.ndarray) -> bool:

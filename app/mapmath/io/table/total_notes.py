@@ -29,8 +29,8 @@ def _field(label: str, first: bool = False) -> str:
 MENTIONS_TOTAL = rf"\b{_WORDS}\b"
 TOTAL = _field(f"{_WORDS}|All")
 MAY_HOLD_MEANS = _field(rf"{_SEP}*({_WORDS}|All|[\w ]*\b(?i:average|avg|mean))", first=True)
-MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall)", first=True)
-_SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.? ?(d?ev)?|25%|50%|75%)", first=True)
+MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall|std\.? ?d?ev)", first=True)
+_SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.?|25%|50%|75%)", first=True)
 STATISTIC = f"{MIDDLE}|{_SPREAD}"
 NAMELESS = rf'^((""|NULL|NA)?{_SEP})+[-+0-9.eE,;|\t ]*$'
 _HAS_BLANK = rf'(^|{_SEP})(""|NULL)?[\t,;|\x01]'
@@ -70,7 +70,10 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
         last = range(len(rows))[-_LAST_ROWS:]
         for row in last if is_short else ():
             if _is_mean_of(values[row], values[:row]):
-                rows.note(("mean",), row, rows.text(rows.at[row]) or "")
+                rows.note(("derived",), row, rows.text(rows.at[row]) or "")
+        for row, in_order in ((0, values), (len(rows) - 1, values[::-1])) if is_short else ():
+            if (size := _group_size(in_order)) > 2 and _group_size(in_order[size:]):
+                rows.note(("derived",), row, rows.text(rows.at[row]) or "")
         if rows.lines is not None:
             likeliest = [0, largest, *last]
             if is_short:
@@ -104,6 +107,15 @@ def _is_mean_of(row: np.ndarray, above: np.ndarray) -> bool:
     return bool(is_new and agrees.all() and chances.prod() < 1e-4 and chances.min() < 0.02)
 
 
+def _group_size(values: np.ndarray) -> int:
+    """How many rows from the first are a subtotal and those that it sums up; or 0."""
+    if len(values) < 2 or np.abs(values[0]).max() < 100:
+        return 0
+    ends = np.flatnonzero(np.isclose(values[1:, 0].cumsum(), values[0, 0], rtol=1e-5, atol=0))[:1]
+    adds_up = len(ends) and np.allclose(values[1 : ends[0] + 2].sum(axis=0), values[0], rtol=1e-5)
+    return int(ends[0]) + 2 if adds_up else 0
+
+
 def _as_fields(lines: pa.Array) -> pa.Array:
     """Lines of JSON as their bare values, so that they look like any others."""
     if not finds(lines[:1], r'^\s*\{\s*"').any():
@@ -127,7 +139,11 @@ def _note_labelled(
     together = Sums(len(labelled), values[labelled].sum(axis=0, dtype=float))
     rows.note(("all labelled",), labelled[0], texts[0].as_py(), together)
     rows.note(("statistics",), times=int(finds(texts, f"{STATISTIC}|{MAY_HOLD_MEANS}").sum()))
-    rows.note(("nameless",), times=int(finds(texts, NAMELESS).sum()))
+    nameless = labelled[finds(texts, NAMELESS)]
+    rows.note(("nameless",), times=len(nameless))
+    is_tail = is_short and len(nameless) and nameless[0] == len(rows) - len(nameless) > 9
+    if is_tail and finds(_as_fields(lines.take(rows.at[:1])), r'^"?\pL').all():
+        rows.note(("title",), nameless[0], rows.text(rows.at[nameless[0]]) or "")
     rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
     for row in singles.tolist():
         line, own = texts[int(labelled.searchsorted(row))].as_py(), values[row].astype(float)

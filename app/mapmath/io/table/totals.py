@@ -129,7 +129,9 @@ class _Scope:
         end = self.splits[-1].split, self.splits[-1].last_row
         yield from (it for it in self._each("footnote") if it[:2] == end)
         yield from self._each("title")
-        yield from (it for it in self._each("mean") if 10 * it.times > self.files)  # else by chance
+        yield from (
+            it for it in self._each("derived") if 10 * it.times > self.files
+        )  # else by chance
         for found in self._each("labelled"):
             if self._rest.rows > 1 and (
                 self._holds_means(found) or (found[:2] == end and self._is_footer(found))
@@ -153,7 +155,8 @@ class _Scope:
 
     def _is_footer(self, row: Finding) -> bool:
         if re.search(notes.STATISTIC, row.text):  # one Max is a person
-            least = 1 if re.search(notes.MIDDLE, row.text) else 2
+            counts_rows = (row.times.values == self._rest.rows).all() and self._rest.rows > 9
+            least = 1 if counts_rows or re.search(notes.MIDDLE, row.text) else 2
             return least <= self.findings["statistics",].times <= _FOOTER_ROWS
         is_outsized = (np.abs(row.times.values) > _OUTSIZED * np.abs(self._means)).all()
         return bool(is_outsized and re.search(notes.MENTIONS_TOTAL, row.text))

@@ -21,7 +21,7 @@ from mapmath.io.text.records import opening_lines
 from mapmath.io.text.separators import is_word
 from mapmath.io.values import numbers
 from mapmath.io.values.convert import Converter
-from mapmath.io.values.strings import holds, mask, row_by_row
+from mapmath.io.values.strings import finds, holds, mask, row_by_row
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,11 @@ class DelimitedDecoder:
         if not (again := mask(pc.equal(rows.good_lines(), header))).any():
             return
         names = self.dialect.syntax.fields([header])[0]
-        if not all(map(numbers.is_number, names)):
+        above = rows.lines.take(np.maximum(rows.at[again] - 1, 0))  # type: ignore[union-attr]
+        if finds(above, r"^[\s,;|]*$").any():
+            reason = "it could begin another table. Split the file, or delete the empty line above"
+            rows.reject(again, lambda _: reason, fatal=True)
+        elif not all(map(numbers.is_number, names)):
             rows.skip(again, "header")
         elif self.quick.floats or max(map(len, names)) > 2:  # among small integers, no surprise
             reason = "it could be the header again, or a row. Delete it, or write the row otherwise"

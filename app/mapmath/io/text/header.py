@@ -111,7 +111,7 @@ def _check_levels(
         raise InputError(
             f"{file}, line {line + 1}: {quoted(text, 40)} could be a row, or go on with the "
             f"header, whose names repeat. For a row pass {options.remedy('--header')}; else "
-            f"add {options.remedy(f'--skip {line}')} to it."
+            f"both {options.remedy('--header')} and {options.remedy(f'--skip {line}')}."
         )
 
 
