@@ -6,7 +6,9 @@ import pytest
 
 from parsing import asks, read
 
-RNG = np.random.default_rng(0)
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
 
 
 def test_times_that_differ_by_a_nanosecond_are_two_keys(matmul, tmp_path):
@@ -19,7 +21,7 @@ def test_times_that_differ_by_a_nanosecond_are_two_keys(matmul, tmp_path):
 
 
 def test_a_named_range_index_in_several_files(matmul, tmp_path):
-    x = pd.DataFrame(RNG.random((6, 2)), pd.RangeIndex(101, 107, name="user"), ["a", "b"])
+    x = pd.DataFrame(rng(1).random((6, 2)), pd.RangeIndex(101, 107, name="user"), ["a", "b"])
     (folder := tmp_path / "x").mkdir()
     x[3:].to_parquet(folder / "a")
     x[:3].to_parquet(folder / "b")
@@ -30,36 +32,38 @@ def test_a_named_range_index_in_several_files(matmul, tmp_path):
 
 @pytest.mark.parametrize(("counted", "how"), [("order_id", "mean"), ("product_id", "sum")])
 def test_a_count_under_the_name_of_an_id_is_a_question(counted, how):
-    customers = (RNG.random(2000) ** 2 * 200).astype(int)
-    orders = pd.DataFrame({"customer_id": customers, "amount": RNG.random(2000) * 50})
-    orders[counted] = range(2000) if how == "mean" else RNG.integers(30, size=2000)
+    customers = (rng(2).random(2000) ** 2 * 200).astype(int)
+    orders = pd.DataFrame({"customer_id": customers, "amount": rng(3).random(2000) * 50})
+    orders[counted] = range(2000) if how == "mean" else rng(4).integers(30, size=2000)
     sums = orders.groupby("customer_id").agg({counted: "count", "amount": how})
     asks(sums.to_csv(), f"'{counted}' is named like an identifier, and could be a count")
     assert read(orders.to_csv(index=False)).check().names == ["amount"]
 
 
 def test_a_counter_beside_integers_asks_and_a_grid_does_not():
-    scores = pd.DataFrame(RNG.integers(100, size=(20, 2)))
+    scores = pd.DataFrame(rng(5).integers(100, size=(20, 2)))
     asks(scores.to_csv(header=False), "'1' could number the rows")
     assert len(read([f"{i},{i % 7},{i // 5}" for i in range(20)]).check().names) == 3
 
 
 def test_codes_bands_and_phone_numbers_are_text():
-    lines = ["seat,age,phone,x", "10D1,18-24,555.123.4567,1.5D+02", "12D3,65+,555.765.4321,2.5"]
+    lines = ["seat,age,phone,x", "10D1,18-24,555.123.4567,1.5D+02", "12D3,65+,555.765.4321,2.5d0"]
     assert read(lines).check().values == [[150], [2.5]]
 
 
 def measured(rows=40):
-    return pd.DataFrame(RNG.random((rows, 2)).round(3), columns=["a", "b"])
+    return pd.DataFrame(rng(6).random((rows, 2)).round(3), columns=["a", "b"])
 
 
 def test_ids_that_a_join_has_renamed():
-    orders = measured().assign(id=RNG.permutation(40), customer=[*"pq"] * 20)
+    orders = measured().assign(id=rng(7).permutation(40), customer=[*"pq"] * 20)
     joined = orders.merge(pd.DataFrame({"customer": [*"pq"], "id": [7, 9]}), on="customer")
     assert read(joined.to_csv(index=False)).check().names == ["a", "b"]
 
 
-@pytest.mark.parametrize("name", ["id_1", "order_id.1", "ID_CLIENTE", "InvoiceNo", "zip", "GEOID"])
+@pytest.mark.parametrize(
+    "name", ["id_1", "order_id.1", "ID_CLIENTE", "InvoiceNo", "zip", "EmployeeNumber", "GEOID"]
+)
 def test_a_name_that_mentions_an_id_is_a_question(name):
     asks(measured().assign(**{name: [7, 9] * 20}).to_csv(index=False), "could be an identifier")
 
@@ -67,21 +71,21 @@ def test_a_name_that_mentions_an_id_is_a_question(name):
 @pytest.mark.parametrize(
     ("at", "values"),
     [
-        (0, np.cumsum(RNG.integers(1, 900, 40))),  # filtered
+        (0, np.cumsum(rng(8).integers(1, 900, 40))),  # filtered
         (2, np.arange(15001, 15041)),
-        (1, RNG.permutation(40)),
+        (1, rng(9).permutation(40)),
     ],
 )
 def test_numbers_that_differ_in_every_row_by_no_accident(at, values):
     (table := measured()).insert(at, "plant", values)
     asks(table.to_csv(index=False), "'plant' could number the rows")
-    table["plant"] = RNG.choice(10**6, 40, replace=False)
+    table["plant"] = rng(10).choice(10**6, 40, replace=False)
     assert len(read(table.to_csv(index=False)).check().names) == 3
 
 
 def test_one_question_names_every_column_in_doubt():
     table = measured().assign(
-        **{"seen at": 1_700_000_000 + RNG.integers(10**7, size=40), "id_1": 3}
+        **{"seen at": 1_700_000_000 + rng(11).integers(10**7, size=40), "id_1": 3}
     )
     text = table.assign(c=0.5).to_csv(index=False)
     asks(text, "dates or times.*an identifier.* --ignore 'c,seen at,id_1' ", ignore=["c"])
@@ -89,7 +93,7 @@ def test_one_question_names_every_column_in_doubt():
 
 
 def test_a_count_of_users_for_each_sorted_key():
-    users = measured(900).assign(country=RNG.choice([*"ABCDEFGHIJKL"], 900), user_id=range(900))
+    users = measured(900).assign(country=rng(12).choice([*"ABCDEFGHIJKL"], 900), user_id=range(900))
     means = users.groupby("country").agg({"user_id": "count", "a": "mean"})
     asks(means.to_csv(), "could be a count")
     assert read(users.to_csv(index=False)).check().names == ["a", "b"]
@@ -113,7 +117,10 @@ def test_row_names_under_a_header_of_quoted_numbers():
 
 
 def test_a_printed_tensor_is_a_question():
-    asks(["n,v", '1,"tensor([ 1.1, -0.6,\n 0.2])"', '2,"tensor([ 0.1, 0.6,\n 0.3])"'], "'v'")
+    asks(
+        ["n,v", '1,"tensor([ 1.1, -0.6,\n 0.2])"', '2,"tensor([ 0.1, 0.6,\n 0.3])"'],
+        "'v' could be text",
+    )
 
 
 @pytest.mark.parametrize("name", ["a (1).csv", "a - Copy.csv", "Copy of a.csv"])
@@ -136,10 +143,11 @@ def test_a_coordinate_does_not_displace_the_number_columns():
 @pytest.mark.parametrize(
     ("header", "values"),
     [
-        ("1,2,3,4,5,6", RNG.integers(100, size=(30, 6))),
-        ("t,0,0.5,1,2", RNG.random((30, 4)).round(3) * 4),
-        ("t,0731,0105,0420", RNG.integers(100, 999, size=(12, 3))),
-        ("store,731,105,420", RNG.integers(90, size=(3, 3))),
+        ("1,2,3,4,5,6", rng(13).integers(100, size=(30, 6))),
+        ("t,0,0.5,1,2", rng(14).random((30, 4)).round(3) * 4),
+        ("t,0731,0105,0420", rng(15).integers(100, 999, size=(12, 3))),
+        ("site,101,205,33,47", rng().integers(90, size=(6, 4)) + 0.5),
+        ("store,731,105,420", rng(16).integers(90, size=(3, 3))),
     ],
 )
 def test_more_headers_of_numbers(header, values):
@@ -159,12 +167,12 @@ DAY = 86_400_000
 @pytest.mark.parametrize(
     ("name", "values", "message"),
     [
-        ("dob", RNG.integers(-7000, 12000, 40) * DAY + 5, "dates or times"),
-        ("signup", RNG.integers(-7000, 12000, 40) * DAY, "dates or times"),
+        ("dob", rng(17).integers(-7000, 12000, 40) * DAY + 5, "dates or times"),
+        ("signup", rng(18).integers(-7000, 12000, 40) * DAY, "dates or times"),
         ("last_login_at", [0, *range(1_700_000_000, 1_700_039_000, 1000)], "dates or times"),
-        ("phone", [f"+1415{it}" for it in RNG.integers(10**6, 10**7, 40)], "an identifier"),
-        ("ref", [f"{it:08}" for it in RNG.integers(10**7, size=40)], "an identifier"),
-        ("score", [-9999, *RNG.random(39)], "holds -9999, which could be a value"),
+        ("phone", [f"+1415{it}" for it in rng(19).integers(10**6, 10**7, 40)], "an identifier"),
+        ("ref", [f"{it:08}" for it in rng(20).integers(10**7, size=40)], "an identifier"),
+        ("score", [-9999, *rng(21).random(39)], "holds -9999, which could be a value"),
     ],
 )
 def test_numbers_that_measure_nothing(name, values, message):
@@ -182,3 +190,31 @@ def test_percents_in_one_part_and_plain_numbers_in_another():
 
 def test_a_second_table_below_the_first():
     asks(["n,a", "p,1", "q,2", "", "n,a", "r,3"], "line 5: it could begin another table")
+
+
+def test_columns_that_only_resemble_suspects():
+    roster = measured(20).assign(
+        employee_id=1001 + rng().permutation(20),
+        dept_id=[1, 2, 3, 4] * 5,
+        has_promo_code=[0, 1] * 10,
+        revenue=rng().integers(10**9, 2 * 10**9, 20),
+        candidate=rng(1).integers(10**4, 10**5, 20),
+    )
+    text = roster.set_axis([*"abcdefghijklmnopqrst"]).rename_axis("name").to_csv()
+    assert read(text).check().names == ["a", "b", "has_promo_code", "revenue", "candidate"]
+    asks(["x,y", *["1,2", "0,3", "-9999,4"] * 4], "'x' holds -9999")
+
+
+def test_integer_names_of_joined_frames():
+    joined = pd.concat([pd.DataFrame(rng().random((9, 3))), pd.Series([0, 1, 2] * 3)], axis=1)
+    asks(joined.to_csv(index=False), "line 1: '0,1,2,0' could be data")
+    assert len(read("0,0,0,0\n" + joined.to_csv(index=False, header=False)).check().values) == 10
+
+
+def test_a_name_whose_case_changes_is_not_filled_in():
+    asks(['{"age": 1, "x": 2}', '{"Age": 3, "x": 4}'], "could be one column or two", gaps=True)
+
+
+def test_an_embedding_as_bytes(kmeans, tmp_path):
+    measured(2).assign(embedding=[b"abcd"] * 2).to_parquet(path := tmp_path / "t")
+    assert "'embedding' could hold the features" in kmeans(path, "-k 1", status=2).stderr

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pyspark.ml.feature import VectorAssembler
 
-from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins
+from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins, near_miss
 
 IRIS = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
 DAYS = pd.date_range("2024-01-01", periods=40)
@@ -34,6 +34,11 @@ def test_names_in_another_spelling_are_twins_where_their_order_differs(ours, the
 
 def test_unrelated_names_have_no_twins():
     assert misplaced_twins(["tea", "jam", "egg", "oil"], ["r1", "r2", "team", "r4"], 4) is None
+    assert misplaced_twins(["price", "cost"], ["protein", "private"], 2) is None
+
+
+def test_case_that_matters_does_not_excuse_zeros():
+    assert near_miss(["a", "X", "x", "02134"], ["a", "2134"]) == ("02134", "2134")
 
 
 def test_which_names_are_shuffled_positions():
@@ -66,6 +71,13 @@ def test_which_names_are_shuffled_positions():
             ["t,p", "3,9.5", "1,1.5", "2,4.5"],
             "--format rows",
             "'t' could",
+        ),
+        (["column,row,n", "1,2,5"], ["i,j,n", "1,2,5"], "--format cells", "in that order"),
+        (
+            ["Date,a", "2015-01-02,1"],
+            ["Day,b", "07/31/2024,2"],
+            "--transpose-left --format rows",
+            "would meet '07/31",
         ),
         (["target,source", "1,2"], ["target,source", "2,1"], "--format cells", "in that order"),
         (["0 0:1 1:10 2:100"], PARTS, "--right-format cells", "--index-base 0,1"),

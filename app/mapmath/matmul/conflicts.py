@@ -15,6 +15,7 @@ from mapmath.data.ordered import labelled_by_keys
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.resemblance import (
     are_shuffled_positions,
+    dates_apart,
     misplaced_twins,
     near_miss,
     numbers_in,
@@ -37,13 +38,13 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
     _check_spelling(left, right)
     ours, theirs = ([*map(_what_keys_name, (it.rows, it.cols))] for it in (left, right))
     is_guessed = left.cols.by_order or right.rows.by_order
-    if is_guessed and all(ours + theirs) and ours[1] != theirs[0] and ours != theirs:
-        for shared in (it for it, other in zip(ours, theirs, strict=True) if it == other):
-            raise InputError(
-                f"LEFT's {quoted(ours[1])} would meet RIGHT's {quoted(theirs[0])}, though both "
-                f"have {quoted(shared)}. Transpose one, or give the order of the keys with "
-                f"{option('--left-columns and --right-columns', 'columns=')}."
-            )
+    shared = [it for it, other in zip(ours, theirs, strict=True) if it == other]
+    if is_guessed and all(ours + theirs) and ours[1] != theirs[0] and len(shared) == 1:
+        raise InputError(
+            f"LEFT's {quoted(ours[1])} would meet RIGHT's {quoted(theirs[0])}, though both have "
+            f"{quoted(shared[0])}. Transpose one, or give the order of the keys with "
+            f"{option('--left-columns and --right-columns', 'columns=')}."
+        )
 
 
 def _check_spelling(left: TiledMatrix, right: TiledMatrix) -> None:
@@ -99,13 +100,17 @@ def _hold_same_keys(lead: Labels, theirs: Labels, size: int) -> bool:
     own, others = lead.first_names(), theirs.first_names()
     is_distinct = len(set(own)) == len(own) > 2
     if lead.column == theirs.column:
-        may_pair_off = sorted(own) == sorted(others) or (is_distinct and len(own) < size)
-        return may_pair_off and (is_distinct or (own != others and len(own) > 7))  # as in a panel
+        is_key = is_distinct and (set(own) == set(others) or len(own) < size)  # stores in both
+        is_period = len(own) > 7 and own != others and sorted(own) == sorted(others)  # in a panel
+        return is_key or is_period
     numbers = [*map(str, numbers_in(others))]
-    if own == numbers and int(own[0]) < 2 and int(own[-1]) <= len(own):  # x1, x2, x3 above 1, 2, 3
+    if not (is_distinct and set(own) == set(numbers)):
+        return False
+    if own == numbers and int(own[0]) < 2 and int(own[-1]) <= len(own):
+        # 1, 2, 3 is no sign against x1, x2, x3; but `tier` is against tier_1, tier_2, tier_3.
         is_stem = others[0].casefold().startswith(str(lead.column))
-        return is_distinct and bool(theirs.header) and (is_stem or own == others)
-    return is_distinct and set(own) == set(numbers) and bool(theirs.header or len(own) > 4)
+        return bool(theirs.header) and (is_stem or own == others)
+    return bool(theirs.header) or len(own) > 4  # fewer values agree by chance
 
 
 def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
@@ -124,6 +129,11 @@ def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
         for own, it in zip(sides, tables, strict=True)
     )
     for a, b in itertools.product(ours, theirs) if any(sides) else ():
+        if pair := dates_apart(a.first_names(), b.first_names()):
+            raise InputError(
+                f"{quoted(pair[0], 40)} in {a.title} would meet {quoted(pair[1], 40)} in "
+                f"{b.title}. Write the dates alike, or pass {BY_POSITION}."
+            )
         if pair := misplaced_twins(a.first_names(), b.first_names(), size):
             remedy = "Write them alike" if all(sides) else "Give the square table a column of names"
             raise InputError(

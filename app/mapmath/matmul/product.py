@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mapmath.data.axis import Rank
+from mapmath.data.keys import NO_KEYS
 from mapmath.data.matrix import TiledMatrix, repartition_by_range, tile_bytes
 from mapmath.data.stats import MatrixStats
 from mapmath.data.tile import Tile
@@ -211,9 +212,14 @@ class Product:
 
 
 def _result_outline(left: TiledMatrix, right: TiledMatrix) -> TiledMatrix:
-    """The result's axes, with the statistics of their keys but no tiles."""
+    """The result's axes, with the statistics of their keys, and tiles that have only those."""
+
+    def row_keys(tile: Tile) -> Tile:
+        return Tile(tile.rows, NO_KEYS, np.empty((len(tile.rows), 0)))
+
+    tiles = left.tiles.map(row_keys) + right.tiles.map(lambda tile: row_keys(tile.T).T)
     keys = replace(MatrixStats.empty(), rows=left.stats.rows, cols=right.stats.cols)
-    return replace(left.outline, cols=right.cols, full=left.full and right.full, known=keys)
+    return replace(left, tiles=tiles, cols=right.cols, full=left.full and right.full, known=keys)
 
 
 def _with_unit_lengths(

@@ -12,6 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 
 _WORD = re.compile(r"[0-9]+|[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*")
+_YEAR = re.compile("(?<![0-9])(19|20)[0-9]{2}(?![0-9])")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 
 
@@ -22,15 +23,23 @@ def numbers_in(names: Sequence[str]) -> list[int]:
 
 
 def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, str] | None:
-    """Two keys that differ only in case, padding or leading zeros; unless one side has such a pair
-    itself, which shows that those matter, or no key has an equal."""
+    """Two keys that differ only in case and padding, or in leading zeros. None if no key has an
+    equal; nor where one side has such a pair itself, which shows that the difference matters."""
     sides = [{*map(str, it)} for it in (ours, theirs)]
-    a, b = (
-        {re.sub("^0+(?=[0-9]+$)", "", it.strip().casefold()): it for it in keys} for keys in sides
-    )
-    if len(a) < len(sides[0]) or len(b) < len(sides[1]) or sides[0].isdisjoint(sides[1]):
-        return None
-    return min(((a[it], b[it]) for it in a.keys() & b.keys() if a[it] != b[it]), default=None)
+    for fold in () if sides[0].isdisjoint(sides[1]) else (_without_case, _without_zeros):
+        a, b = ({fold(key): key for key in keys} for keys in sides)
+        pairs = [(a[it], b[it]) for it in a.keys() & b.keys() if a[it] != b[it]]
+        if pairs and (len(a), len(b)) == (len(sides[0]), len(sides[1])):
+            return min(pairs)
+    return None
+
+
+def _without_case(key: str) -> str:
+    return key.strip().casefold()
+
+
+def _without_zeros(key: str) -> str:
+    return key.lstrip("0") if key.isdigit() else key
 
 
 def are_shuffled_positions(names: Sequence[str], size: int) -> bool:
@@ -55,19 +64,34 @@ def misplaced_twins(
     has_twin = (shared == shared.max(axis=1, keepdims=True)).sum(axis=1) == 1
     at, twins = np.flatnonzero(has_twin), shared.argmax(axis=1)[has_twin]
     moved = np.flatnonzero(shared[at, twins] > shared[at, at])
-    if not len(moved) or 2 * len(at) * size < count * count:
+    expected = count * count / size  # twins among the first names, if the orders are unrelated
+    if not len(moved) or len(at) < max(expected / 2, min(count // 2, 3)):
         return None
     pair = ours[at[moved[0]]], theirs[twins[moved[0]]]
     is_numbered = all(re.search("[0-9]", name) for name in pair)
     return None if is_numbered and np.ptp(twins - at) == 0 else pair  # x1, x2, x3 and f0, f1, f2
 
 
+def dates_apart(ours: Sequence[str], theirs: Sequence[str]) -> tuple[str, str] | None:
+    """Two names at one position, if all are dates and most pairs lie in different years."""
+    pairs = [*zip(ours, theirs, strict=False)]
+    years = [[_YEAR.search(_as_date(name)) for name in pair] for pair in pairs]
+    if not all(map(all, years)) or min(map(len, [*ours, *theirs]), default=0) < 5:
+        return None
+    apart = [pair for pair, (a, b) in zip(pairs, years, strict=True) if a and b and a[0] != b[0]]
+    return apart[0] if 2 * len(apart) > len(pairs) else None
+
+
 def _shared_words(ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
     """How many words and numbers each of our names shares with each of theirs."""
+    each = [*_words_of_each(ours), *_words_of_each(theirs)]
+    known = {word for words in each for word in words if word.isalpha()}
+    for words in each:  # temperature is temp too, if some name has that
+        words |= known & {word[:end] for word in words for end in range(3, len(word))}
     codes: dict[str, int] = {}
     cells = [
         (row, codes.setdefault(word, len(codes)))
-        for row, words in enumerate([*_words_of_each(ours), *_words_of_each(theirs)])
+        for row, words in enumerate(each)
         for word in words
     ]
     rows, cols = np.array(cells, int).reshape(-1, 2).T
@@ -84,13 +108,13 @@ def _words_of_each(names: Sequence[str]) -> list[set[str]]:
 
 
 def _words(name: str) -> set[str]:
-    """Its numbers, its words, and their first letters. January is Jan and 1, and 2024 is 24."""
+    """Its numbers and its words. January is 1 too, and 2024 is 24."""
     bare = "".join(it for it in normalize("NFKD", _as_date(name[:200])) if not combining(it))
     found = (it.casefold() for it in _WORD.findall(bare))
     words = {re.sub("^(20(?=[0-9]{2}$))?0*", "", it) for it in found}
     starts = {word[:3] for word in words if word.isalpha()}
     months = {str(_MONTHS.index(it) + 1) for it in starts if it in _MONTHS}
-    return words | months | {f"{it}…" for it in starts}
+    return words | months
 
 
 def _as_date(name: str) -> str:

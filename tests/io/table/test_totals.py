@@ -179,3 +179,10 @@ def test_subtotals_above_their_rows_under_any_label():
 @pytest.mark.parametrize("below", [[",0,0"] * 5, ["Count,12,12"]])
 def test_a_formula_filled_down_and_a_count(below):
     asks(["store,sales,units", *stores(12), *below], "line 14: it could be a row")
+
+
+@pytest.mark.parametrize("footer", [["mean", "std", "sem", "var", "skew"], ["std"]])
+def test_a_lab_s_footer_under_any_labels(footer):
+    table = pd.DataFrame(np.random.default_rng(0).random((20, 3)) * 50).add_prefix("x")
+    both = pd.concat([table.rename("s{}".format), table.agg(footer).rename(lambda it: f"_{it}_")])
+    asks(both.round(3).to_csv(), "line 22: it could be a row")

@@ -83,7 +83,7 @@ def _are_in_order(columns: list[Column], named: bool, set_apart: bool) -> bool:
         return True
     if any(names.is_value(column.name) for column in columns[:2]):
         return False
-    if len(columns) > 1 and names.are_ends_of_edges(columns[1].name, columns[0].name):
+    if len(columns) > 1 and names.come_in_this_order(columns[1].name, columns[0].name):
         return False
     for value in columns[2:]:
         is_key = value.is_identifier or (names.is_key(value.name) and value.name.lower() != "v")

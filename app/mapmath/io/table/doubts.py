@@ -42,7 +42,7 @@ _HOLDS_NUMBERS = "|".join(
         r"\([0-9]+, ?\[.*\]\)|\[\[.*[0-9]\]\]",  # Spark's sparse vectors, and lists of lists
     ]
 )
-_NAMES_WITH_DIGITS = f"[0-9]+(st|nd|rd|th)|[2-6](X[LS]|G)|{numbers.DOTTED_CODE}"
+_NAMES_WITH_DIGITS = f"[0-9]+(st|nd|rd|th)|[2-6](X[LS]|G)|{numbers.CODE}"
 _BAND = r"\$?[0-9]+[kK]? ?(?:-|–|to) ?\$?[0-9]+[kK]?(?: \pL+)?"  # 18-24 or 1-2 years
 _OPEN_BAND = r"[<>≤≥].*|.*\+.*"  # and the 65+ among them
 

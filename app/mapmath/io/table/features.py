@@ -151,6 +151,8 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     chosen = [i for i in undecided if i not in reasons]
     if vector := _the_vector(table, chosen, choice):
         return features_at(table, vector, weight, reasons)
+    if choice.gaps:
+        _check_case(table, chosen)
     if doubted := doubts_about(table, undecided):
         raise _question(table, doubted, choice)
     features = features_at(table, chosen, weight, reasons, choice)
@@ -158,12 +160,24 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     return replace(features, presumed_text=presumed, choice=choice)
 
 
+def _check_case(table: Table, chosen: list[int]) -> None:
+    """Files that spell a name differently give two columns, and each would be filled in."""
+    spellings: dict[str, str] = {}
+    for name in (table.columns[at].name for at in chosen) if table.format != "delimited" else ():
+        if (other := spellings.setdefault(name.casefold(), name)) != name:
+            raise InputError(
+                f"{table}: {quoted(other, 40)} and {quoted(name, 40)} could be one column or two. "
+                f"Write the name alike in every file, or name both in {option('--columns')}."
+            )
+
+
 def _question(table: Table, doubted: dict[int, str], choice: FeatureChoice) -> InputError:
     """One question for all the columns that are in doubt."""
     titles = {at: table.names[at] or str(at + 1) for at in doubted}
     doubts = [f"column {quoted(titles[at], 40)} {doubt}" for at, doubt in doubted.items()]
+    more = f"; and {len(doubts) - _MOST_DOUBTS:,} more are in doubt" * (len(doubts) > _MOST_DOUBTS)
     return InputError(
-        f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}. Pass "
+        f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}{more}. Pass "
         f"{choice.leave_out(*[*titles.values()][:_MOST_DOUBTS])} to leave "
         f"{'them' if doubts[1:] else 'it'} out, or name all the features with {choice.use()}. "
         "Ranges of positions, like 2..9, will do."

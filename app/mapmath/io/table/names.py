@@ -23,7 +23,9 @@ _is_count = _matcher(
 )
 _JOINED = re.compile(r"([._][xy]|_left|_right)$")  # what a join adds to a name that both sides have
 _mentions_id = _matcher(
-    r"(.*[\W_])?(?i:u?u?id|guid|fid|gid|objectid|geoid|seqn|rownames?)([\W_\d].*)?|(id|ID)[A-Z][a-z].*"
+    r"(.*[\W_])?(?i:u?u?id|guid|fid|gid|objectid|geoid|seqn|rownames?)([\W_\d].*)?"
+    r"|(?i:(customer|client|account|order|employee|invoice|phone|card|serial)[ _]?(number|num|nr))"
+    r"|(id|ID)[A-Z][a-z].*|(index|Unnamed: 0)([._][xy]|_left|_right)"
     r"|.+(?i:[ _.](no|key|code))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip|fips|sku)"
 )
 is_list_of_ids = _matcher(r"(?i:(.*[\W_])?ids)|.*[a-z]Ids")
@@ -45,24 +47,28 @@ is_key = _matcher(
     r"|row|col|column|i|j|u|v)(_?(idx|index|no|node|name|[12]))?"
     r"|.+(?-i:[ _]no|No|[ _]code|Code)"
 )
-is_embedding = _matcher(r"(?i).*(feature|emb|vec).*")
-is_value = _matcher(r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight)")
+is_embedding = _matcher(
+    r"(.*[\W_]|.*[a-z](?=[A-Z]))?(?i:features?|emb|embed\w*|vec|vectors?)(_.*)?"
+)
+is_value = _matcher(
+    r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight|revenue|sales|gdp)"
+)
 is_timestamp = _matcher(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
 _mentions_time = _matcher(
     r"(?i:.*(?<![a-z])(date|dt|(date|unix|start|end)?time)(?![a-z]).*|.*_at|day|dob|birth_?day)"
-    r"|(?i:.*((?<!life)time|(?<!up)date))|.*[a-z](Date|Time).*|(Date|Time)[A-Z].*"
+    r"|(?i:.*((?<!life)time|(?<!up)(?<!candi)(?<!man)date))|.*[a-z](Date|Time).*|(Date|Time)[A-Z].*"
 )
 _are_ends = _matcher(
     r"(?i)((src|source|from|origin|follower|citing|parent)[^\n]*|u)\n"
     r"((dst|dest|target|to|followe[ed]|cited|child).*|v)|(?P<stem>.*[a-z_])[1a]\n(?P=stem)[2b]"
 )
+_are_row_and_column = _matcher(r"(?i)row[^\n]*\ncol.*|i\nj")
 # A line that is surely a header, though nothing below it is a number.
 is_header_of_keys = _matcher(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\W+to)\W*")
 
 
 def is_id(name: str) -> bool:
-    name = _JOINED.sub("", name) or name
-    return (is_index(name) or _ends_in_id(name)) and not _is_count(name)
+    return (is_index(name) or _ends_in_id(_JOINED.sub("", name))) and not _is_count(name)
 
 
 def is_common(name: str) -> bool:
@@ -71,7 +77,7 @@ def is_common(name: str) -> bool:
 
 
 def could_be_id(name: str) -> bool:
-    return _mentions_id(name) and not _is_count(name)
+    return _mentions_id(name) and not (_is_count(name) or re.search("(?i)count$|_of_", name))
 
 
 def is_time(name: str) -> bool:
@@ -81,3 +87,8 @@ def is_time(name: str) -> bool:
 
 def are_ends_of_edges(first: str | None, second: str | None) -> bool:
     return _are_ends(f"{first}\n{second}")
+
+
+def come_in_this_order(first: str, second: str) -> bool:
+    """As a row comes before a column, and a source before a target."""
+    return are_ends_of_edges(first, second) or _are_row_and_column(f"{first}\n{second}")

@@ -26,7 +26,8 @@ _FILL_VALUE = re.compile(r"-?9{3,}(\.[09]*)?|-99\.9+|9\.96921\d*e\+36")  # the l
 def doubts_about(table: Table, columns: Sequence[int]) -> dict[int, str]:
     """The two readings of each of those columns whose name and first values leave both open."""
     head = _Head(table)
-    return {at: doubt for at in columns if (doubt := head.doubt_about(at))}
+    with np.errstate(all="ignore"):  # the values may be vast
+        return {at: doubt for at in columns if (doubt := head.doubt_about(at))}
 
 
 class _Head:
@@ -36,11 +37,13 @@ class _Head:
         self._table, self._columns = table, table.columns
         numeric = [at for at, it in enumerate(table.columns) if it.numeric]
         self._numeric_names = [table.columns[at].name for at in numeric]
-        self._examined = sorted({*numeric[:_FIRST], *numeric[-_LAST:]})
+        by_name = (at for at in numeric if _is_named_as_no_feature(table.columns[at]))
+        self._examined = {*numeric[:_FIRST], *numeric[-_LAST:], *by_name}
 
     @cached_property
     def _values(self) -> dict[int, np.ndarray]:
-        return dict(zip(self._examined, self._table.first_numbers(self._examined), strict=True))
+        columns = sorted(self._examined)
+        return dict(zip(columns, self._table.first_numbers(columns), strict=True))
 
     def _numbers(self, at: int) -> np.ndarray:
         return self._values[at] if at in self._examined else self._table.first_numbers([at])[0]
@@ -54,17 +57,18 @@ class _Head:
         column = self._columns[at]
         if column.kind == "nested" and not column.is_identifier:
             return "holds numbers, but in uneven lists, or in a structure that is not flattened"
+        if column.kind == "other" and column.name.lower() in ("embedding", "vector", "features"):
+            return "could hold the features, but not as numbers or as an array"
         if column.role or not column.numeric:
             return None
         if column.is_identifier:
             return self._like_a_feature(at)
+        is_amount = names.is_value(column.name)
+        if not is_amount and self._holds_times(at):
+            return "could be dates or times, or a feature"
         if self._identifies_rows(at):
             return "could number the rows, or be a feature"
-        if names.could_be_id(column.name) and not self._table.has_fractions(at):
-            return "could be an identifier, or a feature"
-        if self._holds_times(at):
-            return "could be dates or times, or a feature"
-        if self._looks_like_codes(at):
+        if not is_amount and self._holds_codes(at):
             return "could be an identifier, or a feature"
         if fill := self._fill_value(at):
             return f"holds {fill}, which could be a value, or stand for an empty field"
@@ -87,7 +91,8 @@ class _Head:
         is_one_of_many = beside and len(others) > 3  # as counts of words, or one-hot columns
         if is_one_of_many and all(_is_mostly_zero(self._numbers(i)) for i in (at, *beside)):
             return "is named like an identifier, and is mostly zeros like the features beside it"
-        if len(others) > 4 and others == sorted(others) and name.islower() and name.isalpha():
+        is_a_word = len(others) > 4 and others == sorted(others) and name.isalpha()
+        if is_a_word and 2 * len(np.unique(self._numbers(at))) < len(self._numbers(at)):
             return "is named like an identifier, or is one more word among sorted ones"
         if self._could_be_a_count(at):
             return "is named like an identifier, and could be a count of them, as a group-by leaves"
@@ -98,11 +103,11 @@ class _Head:
         ids = self._numbers(at)
         if len(ids) < _LEAST_ROWS or not 0 <= ids.min() < ids.max() < 1e6:
             return False
-        text = next(i for i, it in enumerate(self._columns) if it.numeric)
-        keys = [*zip(*self._table.first_values(range(text or 1)), strict=False)]
+        text_keys = next(i for i, it in enumerate(self._columns) if it.numeric)  # how many
+        keys = [*zip(*self._table.first_values(range(text_keys or 1)), strict=False)]
         if None in (it for key in keys for it in key) or len(set(keys)) < len(keys):
             return False
-        is_sorted = keys == sorted(keys) if text else _rises(self._numbers(0))
+        is_sorted = keys == sorted(keys) if text_keys else _rises(self._numbers(0))
         if is_sorted and (np.diff(ids) >= 0).all():
             return False
         distinct = len(np.unique(ids))
@@ -111,7 +116,8 @@ class _Head:
         rises_with_one = distinct >= _LEAST_ROWS and any(
             0.7 < np.corrcoef(ids, it)[0, 1] < 0.999 for it in sums
         )
-        return repeats or rises_with_one or bool(text and is_sorted and ids.max() > 2)
+        is_roster = distinct <= 5 or (distinct == len(ids) and np.ptp(ids) < 3 * distinct)
+        return repeats or rises_with_one or bool(text_keys and is_sorted and not is_roster)
 
     def _identifies_rows(self, at: int) -> bool:
         """Whether whole numbers differ in every row, and that is no accident."""
@@ -133,9 +139,12 @@ class _Head:
         return is_long and has_pattern and sum(map(_is_irregular, self._features_beside(at))) > 1
 
     def _sums_its_row(self, at: int) -> bool:
-        if self._columns[at].name.casefold() not in ("total", "sum") or at < len(self._columns) - 1:
+        if self._columns[at].name.casefold() not in ("total", "sum"):
             return False
-        own, others = self._numbers(at), self._features_beside(at)
+        before = [
+            i for i, it in enumerate(self._columns[:at]) if it.numeric and not it.is_identifier
+        ]
+        own, *others = self._table.first_numbers([at, *before])
         are_whole = len(others) > 1 and all(len(it) == len(own) for it in others)
         return are_whole and np.allclose(sum(others), own, rtol=1e-3)
 
@@ -145,7 +154,7 @@ class _Head:
         if before and all(map(_CLOCK.search, before)) and {*map(len, column.sample)} == {3}:
             return True  # the milliseconds of a log's 10:00:05,572
         is_named_so = names.is_time(column.name)
-        if not (is_named_so or at in self._examined) or not len(values := self._numbers(at)):
+        if at not in self._examined or not len(values := self._numbers(at)):
             return False
         typical = np.median(np.abs(values))
         if is_named_so:  # from a spreadsheet's day numbers up; but a time may be a duration
@@ -156,8 +165,11 @@ class _Head:
         is_sure = len(values) >= _LEAST_ROWS or (typical > 1e10 and not any(seconds % 1))
         return bool(is_sure and _UNIX_TIMES[0] <= seconds.min() and seconds.max() < _UNIX_TIMES[1])
 
-    def _looks_like_codes(self, at: int) -> bool:
-        """Phone numbers, barcodes and hashes: of one length, and padded or very long."""
+    def _holds_codes(self, at: int) -> bool:
+        """By its name; or, as phone numbers and hashes, of one length and padded or very long."""
+        if names.could_be_id(self._columns[at].name):
+            is_flag = np.isin(self._numbers(at), (0, 1)).all()
+            return not (is_flag or self._table.has_fractions(at))
         if self._columns[at].kind != "integer" or at not in self._examined:
             return False
         fields = [*filter(None, self._table.first_values([at])[0])]
@@ -169,14 +181,23 @@ class _Head:
 
     def _fill_value(self, at: int) -> str | None:
         """An extreme like -9999 that lies far from all other values."""
-        values = np.unique(self._numbers(at)) if at in self._examined else np.empty(0)
-        for extreme, rest in (
-            ((values[0], values[1:]), (values[-1], values[:-1])) if len(values) > 5 else ()
-        ):
+        if at not in self._examined or len(self._numbers(at)) < _LEAST_ROWS:
+            return None
+        values = np.unique(self._numbers(at))
+        for extreme in values[[0, -1]]:
+            rest = values[values != extreme]
             text = f"{extreme:.10g}"
-            if _FILL_VALUE.fullmatch(text) and np.abs(rest - extreme).min() > 2 * np.ptp(rest):
+            if (
+                len(rest) > 1
+                and _FILL_VALUE.fullmatch(text)
+                and np.abs(rest - extreme).min() > 2 * np.ptp(rest)
+            ):
                 return text
         return None
+
+
+def _is_named_as_no_feature(column: Column) -> bool:
+    return column.is_identifier or names.could_be_id(column.name) or names.is_time(column.name)
 
 
 def _rises(values: np.ndarray) -> bool:
@@ -189,8 +210,7 @@ def _is_mostly_zero(values: np.ndarray) -> bool:
 
 def _is_irregular(values: np.ndarray) -> bool:
     """As measurements are. A grid's coordinates take steps of one or two sizes."""
-    with np.errstate(all="ignore"):  # the values may be vast
-        return len(np.unique(np.diff(values).round(9))) > 2
+    return len(np.unique(np.diff(values).round(9))) > 2
 
 
 def _left_by_a_program(columns: Sequence[Column], at: int) -> str | None:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +16,7 @@ from mapmath.io.values.strings import finds
 SUMMED_COLUMNS = 64
 LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
 TELLING = 1000  # from this on, one column whose sum agrees is enough
+FOOTER_ROWS = 8  # as pandas' describe has
 _SHORT = 10_000  # rows; of a longer split, only the likeliest are searched
 _LAST_ROWS = 3  # a total, an average and a footnote
 _SEP = r"[\t,;|:\x01]"
@@ -68,8 +71,9 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
             if large.all() or (large & (np.abs(own) >= TELLING)).any():
                 rows.note(("large", rows.split, rows.lines_before, row), row, times=Sums(1, own))
         last = range(len(rows))[-_LAST_ROWS:]
-        for row in last if is_short else ():
-            if _is_mean_of(values[row], values[:row]):
+        for row in range(len(rows))[-FOOTER_ROWS:] if is_short else ():
+            statistics = (np.mean, _sample_deviation) if row == last[-1] else (np.mean,)
+            if any(_is_statistic(it, values[row], values[:row]) for it in statistics):
                 rows.note(("derived",), row, rows.text(rows.at[row]) or "")
         for row, in_order in ((0, values), (len(rows) - 1, values[::-1])) if is_short else ():
             if (size := _group_size(in_order)) > 2 and _group_size(in_order[size:]):
@@ -95,14 +99,20 @@ def _note_titles(rows: Rows, empty: np.ndarray, width: int) -> None:
             rows.note((topic, rows.split, rows.lines_before), row, rows.text(rows.at[row]) or "")
 
 
-def _is_mean_of(row: np.ndarray, above: np.ndarray) -> bool:
-    """Whether a row is the mean of others to its last digit, and those are too many for chance."""
-    if len(above) < 10 or abs(row[0] - above[:, 0].mean()) > 0.51 + 1e-6 * abs(row[0]):
+def _sample_deviation(values: np.ndarray, axis: int) -> np.ndarray:
+    return values.std(axis, ddof=1)
+
+
+def _is_statistic(statistic: Callable[..., Any], row: np.ndarray, above: np.ndarray) -> bool:
+    """Whether a row is that of others to its last digit, and the digits are too many for chance."""
+    if len(above) < 10 or abs(row[0] - statistic(above[:, 0], axis=0)) > 0.51 + 1e-6 * abs(row[0]):
         return False
     is_exact = np.array([row.round(digits) == row for digits in range(7)])
     unit = np.where(is_exact.any(axis=0), 10.0 ** -is_exact.argmax(axis=0), 1e-6)
     chances = np.minimum(1, unit / above.std(axis=0))
-    agrees = np.abs(row - above.mean(axis=0, dtype=float)) <= 0.51 * unit + 1e-9 * np.abs(row)
+    agrees = np.abs(row - statistic(above.astype(float), axis=0)) <= 0.51 * unit + 1e-9 * np.abs(
+        row
+    )
     is_new = not (above == row).all(axis=1).any()
     return bool(is_new and agrees.all() and chances.prod() < 1e-4 and chances.min() < 0.02)
 
@@ -143,7 +153,7 @@ def _note_labelled(
     rows.note(("nameless",), times=len(nameless))
     is_tail = is_short and len(nameless) and nameless[0] == len(rows) - len(nameless) > 9
     if is_tail and finds(_as_fields(lines.take(rows.at[:1])), r'^"?\pL').all():
-        rows.note(("title",), nameless[0], rows.text(rows.at[nameless[0]]) or "")
+        rows.note(("nameless tail",), nameless[0], rows.text(rows.at[nameless[0]]) or "")
     rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
     for row in singles.tolist():
         line, own = texts[int(labelled.searchsorted(row))].as_py(), values[row].astype(float)

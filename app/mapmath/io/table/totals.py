@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from mapmath.data.points import Split
 from mapmath.errors import InputError, option
 from mapmath.io.table import total_notes as notes
 from mapmath.io.table.base import Table
@@ -19,7 +20,6 @@ from mapmath.io.values import numbers
 from mapmath.io.values.strings import finds
 
 _KEEP = option("--all-rows", "all_rows=True")
-_FOOTER_ROWS = 8  # as pandas' describe has
 _ROUNDING = 2e-3  # a report rounds its rows and its total apart
 _BY_CHANCE = 20  # sums up to this often agree
 _OUTSIZED = 20  # times the mean, as a subtotal is
@@ -36,10 +36,14 @@ def check_totals(table: Table, report: ReadReport) -> None:
     _check_joined_file(report)
     for whole in (report, *_labelled_report(table, report)) if may_have_totals else ():
         for scope in _scopes(whole):
-            for row in *scope.sums_of_the_rest(), *scope.grand_totals(), *scope.statistics():
-                reason = "it could be a row, or the total or a statistic of the others, or a note"
-                remedy = f"Delete it, and any subtotals; or pass {_KEEP} to keep it."
-                raise whole.error(BadRow(row.split, row.line, reason, row.text or None), remedy)
+            with np.errstate(all="ignore"):  # the sums may be vast
+                totals = [*scope.sums_of_the_rest(), *scope.grand_totals(), *scope.statistics()]
+            for row in totals or scope.remarks():
+                other = "the total or a statistic of the others" if totals else "a title or a note"
+                fault = BadRow(
+                    row.split, row.line, f"it could be a row, or {other}", row.text or None
+                )
+                raise whole.error(fault, f"Delete it and any like it, or pass {_KEEP} to keep it.")
 
 
 def _check_joined_file(report: ReadReport) -> None:
@@ -124,17 +128,22 @@ class _Scope:
                 if adds_up and others.rows >= 3 * levels:
                     yield found
 
+    @property
+    def _end(self) -> tuple[Split, int]:
+        return self.splits[-1].split, self.splits[-1].last_row
+
+    def remarks(self) -> list[Finding]:
+        """The lines with one field, where missing numbers are allowed."""
+        return self._each("title") + [it for it in self._each("footnote") if it[:2] == self._end]
+
     def statistics(self) -> Iterator[Finding]:
-        """A row of means under a total's label or under none, a title, and a footer."""
-        end = self.splits[-1].split, self.splits[-1].last_row
-        yield from (it for it in self._each("footnote") if it[:2] == end)
-        yield from self._each("title")
-        yield from (
-            it for it in self._each("derived") if 10 * it.times > self.files
-        )  # else by chance
+        """Subtotals, rows of means, a footer, and rows without a label at the end."""
+        yield from self._each("nameless tail")
+        # Among many files, a few look so by chance.
+        yield from (it for it in self._each("derived") if 10 * it.times > self.files)
         for found in self._each("labelled"):
             if self._rest.rows > 1 and (
-                self._holds_means(found) or (found[:2] == end and self._is_footer(found))
+                self._holds_means(found) or (found[:2] == self._end and self._is_footer(found))
             ):
                 yield found
 
@@ -147,7 +156,7 @@ class _Scope:
         is_named_so = (is_sole_blank and self._rest.rows > 9) or re.search(
             notes.MAY_HOLD_MEANS, row.text
         )
-        is_sole = self.findings["statistics",].times <= _FOOTER_ROWS  # many All are a category
+        is_sole = self.findings["statistics",].times <= notes.FOOTER_ROWS  # many All are a category
         # The means are of other rows than these.
         return bool(
             is_named_so and is_sole and np.allclose(row.times.values, self._means, rtol=0.1, atol=0)
@@ -157,7 +166,7 @@ class _Scope:
         if re.search(notes.STATISTIC, row.text):  # one Max is a person
             counts_rows = (row.times.values == self._rest.rows).all() and self._rest.rows > 9
             least = 1 if counts_rows or re.search(notes.MIDDLE, row.text) else 2
-            return least <= self.findings["statistics",].times <= _FOOTER_ROWS
+            return least <= self.findings["statistics",].times <= notes.FOOTER_ROWS
         is_outsized = (np.abs(row.times.values) > _OUTSIZED * np.abs(self._means)).all()
         return bool(is_outsized and re.search(notes.MENTIONS_TOTAL, row.text))
 

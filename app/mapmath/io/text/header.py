@@ -96,9 +96,9 @@ def _check_levels(
     if len(set(names)) == len(names) or len({*zip(names, seconds, strict=True)}) < len(names):
         return
     line, text = reading.records[header + 1]
-    index_width = next(at for at, name in enumerate(first) if name)
+    index_width = next(at for at, name in enumerate(first) if name) or 1
     ends = [at for at, row in enumerate(below) if at and row[0] and not any(row[index_width:])]
-    if ends and not first[0]:  # the line that names the index
+    if ends and (not first[0] or all(map(is_word, seconds))):  # the line that names the index
         last = reading.records[header + 1 + ends[0]].line + 1
         raise InputError(
             f"{file}, line {last}: it ends a header of several lines, as pandas writes for a "

@@ -102,13 +102,17 @@ class _Top:
     def are_labels(self, has_row_names: bool) -> bool:
         """Beside row names, as in a pivot table, less is needed than among mere numbers."""
         rows = len(self.below)
+        if rows >= 8 and self._are_integers_above_floats():
+            return True
         if len(self.names) < 2 or len(set(self.names)) < len(self.names):
             return False
         if self.names == ["False", "True"]:
             return has_row_names and self.columns_unlike(self.names.__contains__).all().item()
         is_ordered = bool((self._steps[0] > 0).all() or (self._steps[0] < 0).all())
         in_form = any(self.columns_unlike(form).all() for form in _FORMS)
-        if in_form and ((is_ordered and rows > 2) or (has_row_names and rows >= 10)):
+        if in_form and (
+            (is_ordered and rows > 2) or (has_row_names and rows * len(self.names) >= 16)
+        ):
             return True
         in_size = is_ordered and rows > 2 and self.lies_outside(10)
         in_order = is_ordered and self._is_alone_in_order(may_be_even=has_row_names or rows > 20)
@@ -116,9 +120,15 @@ class _Top:
             return in_size or in_order or (rows >= 10 and self._is_of_another_magnitude())
         return in_order and (in_size or (rows >= 20 and self._alone_counts()))
 
+    def _are_integers_above_floats(self) -> bool:
+        """As pandas' names are, once frames have been joined or columns picked."""
+        unlike = np.array(self.names)[self.columns_unlike(_is_bare_integer)]
+        are_most = len(set(unlike)) > 1 and 2 * len(unlike) > len(self.names)
+        return are_most and all(name.isdigit() for name in self.names)
+
     def _alone_counts(self) -> bool:
-        """As the months do: 1, 2, 3 and so on, above rows in no order."""
-        counts = len(self.names) > 4 and (self._steps[0] == 1).all()
+        """As the months do, or rises all along a wide table, above rows in no order."""
+        counts = len(self.names) > 12 or (len(self.names) > 4 and (self._steps[0] == 1).all())
         return bool(counts and (self._steps[1:] > 0).all(axis=1).mean() < 0.05)
 
     def _is_alone_in_order(self, may_be_even: bool) -> bool:

@@ -18,8 +18,7 @@ _GROUPERS = "\u00a0\u202f\u2009'\u2019"
 _GAP = "[ \u00a0\u202f]*"
 CURRENCY = r"(?:[A-Z]{0,2}\$|[£¥฿₠-₿￡￥￦]|USD|EUR|GBP|JPY|CHF|CNY|CAD|AUD|INR|zł|Kč|kr|Rs\.?)"
 _DIGIT = "[0-9\uff10-\uff19\u0660-\u0669]"  # also full-width and Arabic, which are then refused
-# Fortran writes its exponents with a D, and always with a sign. So 10D1 is a code.
-_EXPONENT = r"(?:[eE][+\-−]?|[dD][+\-−])[0-9]+"
+_EXPONENT = r"[eEdD][+\-−]?[0-9]+"  # Fortran writes a D
 _DIGITS = (
     rf"(?:{_DIGIT}+(?:[.,]{_DIGIT}*)?|[.,]{_DIGIT}+"
     rf"|[0-9]{{1,3}}(?:,[0-9]{{2}})*(?:[., {_GROUPERS}][0-9]{{3}})+(?:[.,][0-9]*)?)"
@@ -35,11 +34,11 @@ NUMBER = (
 )
 _AS_ARROW_READS = r"[+\-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][+\-]?[0-9]+)?"
 _OCTET = "(?:25[0-5]|2[0-4][0-9]|1?[0-9]?[0-9])"
-# IPv4 addresses and phone numbers, which could pass for billions.
-DOTTED_CODE = rf"{_OCTET}(?:\.{_OCTET}){{3}}|[0-9]{{3}}\.[0-9]{{3}}\.[0-9]{{4}}"
+# What could pass for a number: an IPv4 address, a phone number with dots, and a seat like 10D1.
+CODE = rf"{_OCTET}(?:\.{_OCTET}){{3}}|[0-9]{{3}}\.[0-9]{{3}}\.[0-9]{{4}}|[0-9]+[dD][0-9]+"
 _ITEMS = r"\s*(?:[+\-]?\.?[0-9]|nan|NaN|null)[0-9eE+\-.,\snaNulif]*"
 VECTOR = rf"\[{_ITEMS}\]|\({_ITEMS}\)|\{{{_ITEMS}\}}"
-_NUMBER, _VECTOR, _DOTTED_CODE = re.compile(NUMBER), re.compile(VECTOR), re.compile(DOTTED_CODE)
+_NUMBER, _VECTOR, _CODE = re.compile(NUMBER), re.compile(VECTOR), re.compile(CODE)
 
 
 def is_missing(field: str) -> bool:
@@ -51,7 +50,7 @@ def are_missing(fields: pa.Array) -> np.ndarray:
 
 
 def is_number(field: str) -> bool:
-    return _NUMBER.fullmatch(field) is not None and not _DOTTED_CODE.fullmatch(field)
+    return _NUMBER.fullmatch(field) is not None and not _CODE.fullmatch(field)
 
 
 def is_vector(field: str) -> bool:
