@@ -23,7 +23,7 @@ def test_times_that_differ_by_a_nanosecond_are_two_keys(matmul, tmp_path):
 def test_a_named_range_index_in_several_files(matmul, tmp_path):
     x = pd.DataFrame(rng(1).random((6, 2)), pd.RangeIndex(101, 107, name="user"), ["a", "b"])
     (folder := tmp_path / "x").mkdir()
-    x[3:].to_parquet(folder / "a")
+    x[3:].to_parquet(folder / "a + 5% more")
     x[:3].to_parquet(folder / "b")
     x.iloc[[4, 0, 1, 5, 2, 3]].to_parquet(shuffled := tmp_path / "y")
     done = matmul(folder, shuffled, "--transpose-left --to npy")

@@ -20,7 +20,7 @@ from mapmath.io.matrix import encode
 from mapmath.io.matrix.wide import WideLayout
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
-from mapmath.io.table.chunks import reading_session
+from mapmath.io.table.chunks import of_file, reading_session
 from mapmath.io.table.columnar import Part, load_files
 from mapmath.io.table.frame import FrameTable
 from mapmath.spark.job import Job
@@ -51,11 +51,8 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
             f"{source}: column {quoted(halves[0])} is float16, which Spark reads from version 4. "
             "Write it as float32."
         )
-    subsets = (
-        _with_range_indexes(session, source, first)
-        or _as_one_part(session, source, first)
-        or _parts_by_schema(session, source)
-    )
+    subsets = _as_one_part(session, source, first) or _parts_by_schema(session, source)
+    subsets = _with_range_index(subsets, source, first)
     table = FrameTable(subsets, source, options, "parquet", halves)
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
     index = [it if isinstance(it, str) else it["name"] for it in indexes]
@@ -134,24 +131,19 @@ def _family(type: pa.DataType) -> object:
     return pa.string() if type == pa.large_string() else type
 
 
-def _with_range_indexes(session: SparkSession, source: Input, first: pa.Schema) -> list[Part]:
-    """Each file with its named range as a column; nothing if there is none."""
+def _with_range_index(subsets: list[Part], source: Input, first: pa.Schema) -> list[Part]:
+    """With a column for a named range, which each file has its own start of."""
     from pyspark.sql import functions as F
 
     name = next(iter(_ranges(first)), None)
-    if not isinstance(name, str) or name in first.names:
-        return []
-    schemas = [*map(types.read_schema, source.files)]
-    ranges = [_ranges(schema).get(name) for schema in schemas]
+    if not isinstance(name, str) or name in subsets[0].frame.columns:
+        return subsets
+    ranges = [_ranges(types.read_schema(file)).get(name) for file in source.files]
     if source.files[0].partition and len(set(ranges)) < len(ranges):
-        return []  # pandas has copied the range of the whole table into each partition
-    subsets = []
-    for file, schema, own in zip(source.files, schemas, ranges, strict=True):
-        frame = load_files(session, source, "parquet", types.spark_schema(schema, file), [file])
-        if own is not None:
-            frame = frame.withColumn(name, own.start + own.step * F.col("_metadata.row_index"))
-        subsets.append(_part(frame, schema))
-    return subsets
+        return subsets  # pandas has copied the range of the whole table into each partition
+    own = of_file(source, [[it.start, it.step] if it else None for it in ranges], "array<long>")
+    values = own[0] + own[1] * F.col("_metadata.row_index")
+    return [it._replace(frame=it.frame.withColumn(name, values)) for it in subsets]
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:

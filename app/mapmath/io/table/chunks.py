@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import itertools
+import json
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -88,6 +89,18 @@ def position(source: Input | None) -> list[Column]:
         return [F.lit(False).alias("file"), F.monotonically_increasing_id().alias("start")]
     file = F.col("_metadata.file_path") if len(source.files) > 1 else F.lit(False)
     return [file.alias("file"), F.col("_metadata.file_block_start").alias("start")]
+
+
+def of_file(source: Input, values: Sequence[object], type: str) -> Column:
+    """A column that has, for each row, the one of the values that goes with its file."""
+    from pyspark.sql import functions as F
+
+    paths = (_without_host(file.readable.uri) for file in source.files)
+    by_path = F.from_json(
+        F.lit(json.dumps(dict(zip(paths, values, strict=True)))), f"map<string,{type}>"
+    )
+    decoded = F.expr("url_decode(replace(_metadata.file_path, '+', '%2B'))")
+    return by_path[F.regexp_replace(decoded, "^[^:]*:(//[^/]*)?", "")]
 
 
 class Chunker:

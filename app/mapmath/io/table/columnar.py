@@ -108,13 +108,7 @@ def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame,
             )
             frame = frame.selectExpr("file", "start", *columns)
         frames.append(frame)
-    while len(frames) > 1:  # by halves, as Spark analyses the whole of each union again
-        frames = [functools.reduce(_union, frames[at : at + 2]) for at in range(0, len(frames), 2)]
-    return frames[0], names
-
-
-def _union(above: DataFrame, below: DataFrame) -> DataFrame:
-    return above.union(below)
+    return functools.reduce(lambda above, below: above.union(below), frames), names
 
 
 def frame_of(spark: SparkSession, tables: RDD[pa.Table], schema: StructType | str) -> DataFrame:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -71,10 +70,8 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
             if large.all() or (large & (np.abs(own) >= TELLING)).any():
                 rows.note(("large", rows.split, rows.lines_before, row), row, times=Sums(1, own))
         last = range(len(rows))[-_LAST_ROWS:]
-        for row in range(len(rows))[-FOOTER_ROWS:] if is_short else ():
-            statistics = (np.mean, _sample_deviation) if row == last[-1] else (np.mean,)
-            if any(_is_statistic(it, values[row], values[:row]) for it in statistics):
-                rows.note(("derived",), row, rows.text(rows.at[row]) or "")
+        for row in _statistics(values.astype(float)) if is_short and len(rows) > 10 else ():
+            rows.note(("derived",), row, rows.text(rows.at[row]) or "")
         for row, in_order in ((0, values), (len(rows) - 1, values[::-1])) if is_short else ():
             if (size := _group_size(in_order)) > 2 and _group_size(in_order[size:]):
                 rows.note(("derived",), row, rows.text(rows.at[row]) or "")
@@ -99,22 +96,26 @@ def _note_titles(rows: Rows, empty: np.ndarray, width: int) -> None:
             rows.note((topic, rows.split, rows.lines_before), row, rows.text(rows.at[row]) or "")
 
 
-def _sample_deviation(values: np.ndarray, axis: int) -> np.ndarray:
-    return values.std(axis, ddof=1)
+def _statistics(values: np.ndarray) -> Iterator[int]:
+    """The last rows that hold the mean, or the standard deviation, of all the rows above them."""
+    last, first = len(values) - 1, max(10, len(values) - FOOTER_ROWS)
+    spread = values[:last].std(axis=0, ddof=1)
+    means = values.cumsum(axis=0)[first - 1 : last] / np.arange(first, last + 1)[:, None]
+    rows, expected = np.append(np.arange(first, last + 1), last), np.vstack([means, spread])
+    is_near = (np.abs(values[rows] - expected) < 0.02 * spread).any(axis=1)
+    for row, statistic in zip(rows[is_near].tolist(), expected[is_near], strict=True):
+        if _is_rounded_from(statistic, values[row], values[:row]):
+            yield row
 
 
-def _is_statistic(statistic: Callable[..., Any], row: np.ndarray, above: np.ndarray) -> bool:
-    """Whether a row is that of others to its last digit, and the digits are too many for chance."""
-    if len(above) < 10 or abs(row[0] - statistic(above[:, 0], axis=0)) > 0.51 + 1e-6 * abs(row[0]):
-        return False
+def _is_rounded_from(statistic: np.ndarray, row: np.ndarray, above: np.ndarray) -> bool:
+    """Whether a row is the statistic to its last digit, and the digits are too many for chance."""
     is_exact = np.array([row.round(digits) == row for digits in range(7)])
     unit = np.where(is_exact.any(axis=0), 10.0 ** -is_exact.argmax(axis=0), 1e-6)
-    chances = np.minimum(1, unit / above.std(axis=0))
-    agrees = np.abs(row - statistic(above.astype(float), axis=0)) <= 0.51 * unit + 1e-9 * np.abs(
-        row
-    )
-    is_new = not (above == row).all(axis=1).any()
-    return bool(is_new and agrees.all() and chances.prod() < 1e-4 and chances.min() < 0.02)
+    if not (np.abs(row - statistic) <= 0.51 * unit + 1e-9 * np.abs(row)).all():
+        return False
+    chances, is_new = np.minimum(1, unit / above.std(axis=0)), (above != row).any(axis=1).all()
+    return bool(is_new and chances.prod() < 1e-4 and chances.min() < 0.02)
 
 
 def _group_size(values: np.ndarray) -> int:
