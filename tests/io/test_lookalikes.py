@@ -218,3 +218,17 @@ def test_a_name_whose_case_changes_is_not_filled_in():
 def test_an_embedding_as_bytes(kmeans, tmp_path):
     measured(2).assign(embedding=[b"abcd"] * 2).to_parquet(path := tmp_path / "t")
     assert "'embedding' could hold the features" in kmeans(path, "-k 1", status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["level_1", ""])
+def test_an_index_that_repeats_in_no_order(name):
+    table = measured().assign(**{name: rng().integers(30, size=40)})
+    asks(table.to_csv(index=False), "could be an index, but repeats in no order")
+    table[name] = [*range(20)] * 2
+    assert read(table.to_csv(index=False)).check().names == ["a", "b"]
+
+
+def test_a_late_key_can_be_named_once_the_top_record_has_it():
+    late = '{"a": 3, "c": 7}\n'
+    asks(['{"a": 1}', '{"a": 2}'], "give it to the top record", late, gaps=True)
+    assert read(['{"a": 1, "c": null}'], late, ["a", "c"], gaps=True).check().values[1] == [3, 7]

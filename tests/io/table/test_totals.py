@@ -186,3 +186,7 @@ def test_a_lab_s_footer_under_any_labels(footer):
     table = pd.DataFrame(np.random.default_rng(0).random((20, 3)) * 50).add_prefix("x")
     both = pd.concat([table.rename("s{}".format), table.agg(footer).rename(lambda it: f"_{it}_")])
     asks(both.round(3).to_csv(), "line 22: it could be a row")
+
+
+def test_a_trailer_that_counts_the_rows_is_not_filled_in():
+    asks(["store,sales,units", *stores(12), "EOF,12,"], "line 14: it could be a row", gaps=True)

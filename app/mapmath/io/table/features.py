@@ -105,7 +105,8 @@ class Features:
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
-                f"the first rows. Name the features with {self.choice.use()}."
+                f"the first rows. Name the features with {self.choice.use()}. To name that one, "
+                "first give it to the top record, as null."
             )
 
     def to_summary(self, table: Table) -> dict[str, Any]:

@@ -80,7 +80,10 @@ class _Head:
         """Why a column that is named like an identifier may be none."""
         name, others = self._columns[at].name, self._numeric_names
         if (at or name) and self._table.has_fractions(at):
-            return "is named like an identifier, and holds fractions like a feature"
+            named = "is named like an identifier" if name else "has no name, like an index"
+            return f"{named}, and holds fractions like a feature"
+        if names.is_index(name) and _is_scattered(self._numbers(at)):
+            return "could be an index, but repeats in no order like a feature"
         if not at:
             return None
         if name == "ID" and len(others) > 1 and all(re.fullmatch("[A-Z]{2}", it) for it in others):
@@ -202,6 +205,12 @@ def _is_named_as_no_feature(column: Column) -> bool:
 
 def _rises(values: np.ndarray) -> bool:
     return bool((np.diff(values) > 0).all())
+
+
+def _is_scattered(values: np.ndarray) -> bool:
+    """An index differs in every row, or counts up in runs, as after a concat or a stack."""
+    repeats = len(values) >= _LEAST_ROWS and len(np.unique(values)) < 0.9 * len(values)
+    return repeats and _is_irregular(values) and bool((np.diff(values) < 0).mean() > 0.3)
 
 
 def _is_mostly_zero(values: np.ndarray) -> bool:

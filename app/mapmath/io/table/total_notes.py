@@ -61,6 +61,14 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
     with np.errstate(all="ignore"):
         if np.isnan(sums := np.ones(len(rows)) @ values).any():
             _note_titles(rows, np.flatnonzero(np.isnan(values).all(axis=1)), width)
+            present = values[-1][~np.isnan(values[-1])]
+            if (
+                is_short
+                and 0 < len(present) < width
+                and (present == len(rows) - 1).all()
+                and len(rows) > 10
+            ):
+                rows.note(("derived",), len(rows) - 1, rows.text(rows.at[-1]) or "")  # a count
             sums = (values := np.nan_to_num(values)).sum(axis=0)
         rows.note(("sums",), times=Sums(len(rows), sums))
         largest = int(values[:, 0].argmax())
