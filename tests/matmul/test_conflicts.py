@@ -22,6 +22,7 @@ PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
         (["Genève", "Köln", "Zürich"], ["Geneve", "Koln", "Zurich"]),
         ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%Y%m%d")]),
         ([*DAYS.strftime("%Y-%m-%d")], [f"{day.timestamp():.0f}" for day in DAYS]),
+        ([f"2024-0{it}-01" for it in "1234"], ["Jan-24", "Feb-24", "Mar-24", "Apr-24"]),
         (["x1", "x2", "x3"], ["f0", "f1", "f2"]),
         ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%m/%d/%Y")]),
         ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%d-%b-%y")]),
@@ -161,3 +162,9 @@ def test_a_period_among_the_values(matmul):
 def test_numbered_names_are_no_keys(matmul):
     table = ["V1,V2,V3,V4", "7,2,3,4"]
     assert matmul(table, table, "--transpose-right").lines() == ["78"]
+
+
+def test_a_mask_with_a_flag_is_a_question(matmul, write):
+    mask = write("mask.csv", ["a,b,seen", "1,1,True", "2,1,False"])
+    options = f"--format cells --exclude {mask} --mask-columns a,b"
+    assert "where 'seen' is set" in matmul(PARTS, PARTS, options, status=2).stderr

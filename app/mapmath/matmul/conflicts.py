@@ -138,7 +138,7 @@ def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
             remedy = "Write them alike" if all(sides) else "Give the square table a column of names"
             raise InputError(
                 f"{quoted(pair[0], 40)} in {a.title} could be {quoted(pair[1], 40)} in {b.title}, "
-                f"which is at another position. {remedy}, or pass "
+                f"which is at another position. {remedy}; or, if they differ, pass "
                 f"{BY_POSITION}."
             )
 

@@ -101,10 +101,12 @@ def _shared_words(ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
 
 
 def _words_of_each(names: Sequence[str]) -> list[set[str]]:
-    """Also those that appear once the letters that all names begin with are taken off."""
+    """Also those behind the letters that all names begin with; but none that all names have."""
     letters = zip(min(names), max(names), strict=False)
     start = len([*itertools.takewhile(lambda it: it[0] == it[1] and it[0].isalpha(), letters)])
-    return [_words(name) | _words(name[start:]) for name in names]
+    each = [_words(name) | _words(name[start:]) for name in names]
+    common = set.intersection(*each) if len(each) > 1 else set()
+    return [words - common for words in each]
 
 
 def _words(name: str) -> set[str]:

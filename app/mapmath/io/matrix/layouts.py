@@ -136,7 +136,21 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
             f"column and a value; or, for one value to each key, read the file with "
             f"{options.option(f'key {table.names[row]}')} and {options.option(f'features {name}')}."
         )
+    if options.side == "mask":
+        _check_flag(table, row, second)
     return CellLayout(row, second, value[0] if value else None, keyed=True)
+
+
+def _check_flag(table: Table, *keys: int) -> None:
+    """A mask has every cell that it lists, so a column of truth values would be passed over."""
+    others = [at for at, it in enumerate(table.columns) if at not in keys and not it.is_identifier]
+    is_one_number = len(others) == 1 and table.columns[others[0]].numeric
+    if is_one_number and set(table.first_numbers(others)[0]) == {0, 1}:
+        raise InputError(
+            f"{table}: the mask could have every line, or only those where "
+            f"{quoted(table.names[others[0]], 40)} is set. Write the lines that are meant, without "
+            "that column."
+        )
 
 
 def _by_names(table: Table, options: OperandOptions) -> CellLayout | None:

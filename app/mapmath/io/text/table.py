@@ -117,7 +117,10 @@ class DelimitedTable(LineTable):
         if self.named and line <= self.top + 3 and names_index:
             reason = "it ends a header of several lines, as pandas writes for a MultiIndex"
             skip, nameless = map(self.options.remedy, (f"--skip {line}", "--no-header"))
-            remedy = f"Write the table with one, or drop it with {skip} and {nameless}."
+            remedy = (
+                "Write the table with one; or, if columns may go by position, drop it with "
+                f"{skip} and {nameless}."
+            )
             return report.error(fault._replace(reason=reason), remedy)
         firsts = [
             next((it.fault for it in its if it.fault), None) for its in report.by_file.values()
