@@ -61,14 +61,8 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
     with np.errstate(all="ignore"):
         if np.isnan(sums := np.ones(len(rows)) @ values).any():
             _note_titles(rows, np.flatnonzero(np.isnan(values).all(axis=1)), width)
-            present = values[-1][~np.isnan(values[-1])]
-            if (
-                is_short
-                and 0 < len(present) < width
-                and (present == len(rows) - 1).all()
-                and len(rows) > 10
-            ):
-                rows.note(("derived",), len(rows) - 1, rows.text(rows.at[-1]) or "")  # a count
+            if is_short:
+                _note_count(rows, values[-1])
             sums = (values := np.nan_to_num(values)).sum(axis=0)
         rows.note(("sums",), times=Sums(len(rows), sums))
         largest = int(values[:, 0].argmax())
@@ -102,6 +96,14 @@ def _note_titles(rows: Rows, empty: np.ndarray, width: int) -> None:
         if found.any() and width > 1:
             row = int(empty[found.argmax()])
             rows.note((topic, rows.split, rows.lines_before), row, rows.text(rows.at[row]) or "")
+
+
+def _note_count(rows: Rows, last: np.ndarray) -> None:
+    """Note a last line like `EOF,60,,`, whose only numbers are that of the rows above."""
+    present, line = last[~np.isnan(last)], rows.text(rows.at[-1]) or ""
+    is_partial = 0 < len(present) < len(last) and line.lstrip('"')[:1].isalpha()
+    if is_partial and len(rows) > 10 and (present == len(rows) - 1).all():
+        rows.note(("derived",), len(rows) - 1, line)
 
 
 def _statistics(values: np.ndarray) -> Iterator[int]:

@@ -102,8 +102,8 @@ def _check_levels(
         last = reading.records[header + 1 + ends[0]].line + 1
         raise InputError(
             f"{file}, line {last}: it ends a header of several lines, as pandas writes for a "
-            f"MultiIndex. Write the table with one; or, if columns may go by position, drop it with "
-            f"{options.remedy(f'--skip {last}')} and {options.remedy('--no-header')}."
+            f"MultiIndex. Write the table with one; or, if columns may go by position, drop it "
+            f"with {options.remedy(f'--skip {last}')} and {options.remedy('--no-header')}."
         )
     if not options.header and (
         not all(first + below[0]) or any(map(is_word, seconds)) or len(first) == len(numeric)
