@@ -168,3 +168,9 @@ def test_a_mask_with_a_flag_is_a_question(matmul, write):
     mask = write("mask.csv", ["a,b,seen", "1,1,True", "2,1,False"])
     options = f"--format cells --exclude {mask} --mask-columns a,b"
     assert "where 'seen' is set" in matmul(PARTS, PARTS, options, status=2).stderr
+
+
+def test_naming_the_key_does_not_settle_a_header_of_two_lines(matmul):
+    table = ["store,sales,sales", ",2023,2024", "p,1.5,2.5", "q,3.5,4.5"]
+    asked = matmul(table, table, "--left-key store --right-key store --transpose-right", status=2)
+    assert "go on with the header" in asked.stderr

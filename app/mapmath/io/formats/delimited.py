@@ -83,8 +83,7 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
             f"Lines of {preview.source} such as {quoted(lines[-1], 40)} could be cells, or rows "
             f"with decimal commas. Pass {options.format_remedy}."
         )
-    chosen = *options.columns, *options.features, *options.ignore, options.key or 1
-    by_name = not all(re.fullmatch(r"[0-9.]+", str(name)) for name in chosen)
+    by_name = not all(str(name).isdigit() for name in options.columns)
     if read.header is None and (by_name or names.is_header_of_keys("".join(lines[:1]))):
         read = replace(read, header=True)
     sniffed = sniff(head, read, syntax)
