@@ -152,7 +152,7 @@ def test_a_shuffled_column_of_ids_against_an_array(matmul, tmp_path):
     np.save(weights := tmp_path / "w.npy", [[1, 10, 100]])
     table = ["id,w", "2,3", "0,1", "1,2"]
     asked = matmul(weights, table, "--right-format rows", status=2)
-    assert "could be positions in the other operand" in asked.stderr
+    assert "could number the positions" in asked.stderr
     assert matmul(weights, table, "--right-format rows --align positions --to rows").lines() == [
         "213"
     ]
@@ -231,7 +231,7 @@ def test_a_header_of_shuffled_positions_against_an_array(matmul, tmp_path):
     pd.DataFrame({"user": ["ann"], "2": 3, "0": 1, "1": 2}).to_parquet(path := tmp_path / "t")
     for options in "--left-key user", "--left-format rows":
         asked = matmul(path, weights, options, status=2)
-        assert "could be positions in the other operand" in asked.stderr
+        assert "could number the positions" in asked.stderr
 
 
 def test_the_inner_key_is_not_multiplied_as_a_value(matmul):

@@ -20,6 +20,14 @@ def test_times_that_differ_by_a_nanosecond_are_two_keys(matmul, tmp_path):
     assert matmul(left, right, columns).cells == {("a", "t"): 4321}
 
 
+def test_labels_keep_nanoseconds(kmeans, tmp_path):
+    fine, whole = pd.to_datetime([1_700_000_000_000_000_001, 0]), pd.to_datetime([5000, 0])
+    pd.DataFrame({"fine": fine, "whole": whole, "x": [1, 2]}).to_parquet(path := tmp_path / "a")
+    labels = pd.read_parquet(kmeans(path, "-k 1").out / "labels")
+    assert [*map(pd.Timestamp, labels.fine)] == [*fine]
+    assert [*labels.whole] == [*whole]
+
+
 def test_a_named_range_index_in_several_files(matmul, tmp_path):
     x = pd.DataFrame(rng(1).random((6, 2)), pd.RangeIndex(101, 107, name="user"), ["a", "b"])
     (folder := tmp_path / "x").mkdir()
@@ -43,6 +51,8 @@ def test_a_count_under_the_name_of_an_id_is_a_question(counted, how):
 def test_a_counter_beside_integers_asks_and_a_grid_does_not():
     scores = pd.DataFrame(rng(5).integers(100, size=(20, 2)))
     asks(scores.to_csv(header=False), "'1' could number the rows")
+    for short in scores[:5], scores[[0]]:
+        asks(short.to_csv(header=False), "'1' could number the rows")
     assert len(read([f"{i},{i % 7},{i // 5}" for i in range(20)]).check().names) == 3
 
 
@@ -190,6 +200,19 @@ def test_percents_in_one_part_and_plain_numbers_in_another():
 
 def test_a_second_table_below_the_first():
     asks(["n,a", "p,1", "q,2", "", "n,a", "r,3"], "line 5: it could begin another table")
+    asks(["n,a", "p,1", "q,2", "", "n,a", "r,3"], "line 5: it could begin another", chunk=1)
+
+
+def test_words_below_the_header_may_be_the_header():
+    lines = ["Station,Oslo", "Unit,mm", "a,b", "1.5,2", "2.5,7", "4,1"]
+    asks(lines, "If line 3 is the header, pass --skip 2")
+    assert read(lines, skip=2).check().names == ["a", "b"]
+
+
+def test_a_record_of_metadata_is_not_filled_in():
+    rows = ['{"id": 1, "a": 1, "b": 2}', '{"id": 2}', '{"id": 3, "a": 5, "b": 3}']
+    asks(['{"schema": "v2"}', *rows], "line 1: it could be a row, or a title", gaps=True)
+    assert len(read(rows, gaps=True).check().values) == 3
 
 
 def test_columns_that_only_resemble_suspects():

@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+from contextlib import suppress
 
 import duckdb
 import numpy as np
@@ -74,6 +75,31 @@ def test_a_table_from_spark(spark, tmp_path_factory, rows, text_first, sep):
     writer = spark.createDataFrame(pa.Table.from_pandas(frame).to_pylist()).coalesce(1).write
     writer.csv(str(out), header=True, sep=sep)
     assert_same_or_asks(next(out.glob("part-*")).read_bytes(), frame)
+
+
+EXTRAS = {
+    "index": lambda t: t.reset_index(),
+    "row numbers": lambda t: t.assign(nr=range(1, len(t) + 1)),
+    "times": lambda t: t.assign(t=1_700_000_000 + 3600 * np.arange(len(t))),
+    **{
+        how: lambda t, how=how: pd.concat([t, t[[*"abc"]].agg([how]).assign(name=how)])
+        for how in ("sum", "mean", "median", "std", "min", "max")
+    },
+}
+
+
+@given(st.integers(0, 2**32), st.integers(12, 80), st.sampled_from([*EXTRAS]), st.booleans())
+def test_what_a_program_adds_to_a_table_is_no_data(seed, size, extra, as_json):
+    values = np.random.default_rng(seed).normal(50, 20, (size, 3)).round(4)
+    table = pd.DataFrame(values, columns=[*"abc"])
+    table.insert(0, "name", [f"shop {it}" for it in range(size)])
+
+    def text(it):
+        return it.to_json(orient="records", lines=True) if as_json else it.to_csv(index=False)
+
+    assert read(text(table)).check().values == values.tolist()
+    with suppress(InputError):
+        assert read(text(EXTRAS[extra](table))).check().values == values.tolist()
 
 
 KINDS = {

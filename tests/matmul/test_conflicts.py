@@ -4,10 +4,15 @@ import pandas as pd
 import pytest
 from pyspark.ml.feature import VectorAssembler
 
-from mapmath.matmul.resemblance import are_shuffled_positions, misplaced_twins, near_miss
+from mapmath import InputError, Matrix
+from mapmath.matmul.name_patterns import (
+    are_alike_in_order,
+    are_shuffled_positions,
+    identify_positions,
+    near_miss,
+)
 
 IRIS = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
-DAYS = pd.date_range("2024-01-01", periods=40)
 PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
 
 
@@ -15,27 +20,21 @@ PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
     ("ours", "theirs"),
     [
         (IRIS, [f"num__{it}" for it in IRIS]),
-        (["Age (yr)", "HeightCm", "Wt"], ["age", "height", "mass"]),
-        (["age", "income", "visits"], ["bage", "bincome", "bvisits"]),
+        (["Age (yr)", "HeightCm", "Wt"], ["age", "height", "wt"]),
         (["X2020", "X2021", "X2022"], ["2020", "2021", "2022"]),
-        (["Jan", "Feb", "Mar"], ["January", "February", "March"]),
-        (["Genève", "Köln", "Zürich"], ["Geneve", "Koln", "Zurich"]),
-        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%Y%m%d")]),
-        ([*DAYS.strftime("%Y-%m-%d")], [f"{day.timestamp():.0f}" for day in DAYS]),
-        ([f"2024-0{it}-01" for it in "1234"], ["Jan-24", "Feb-24", "Mar-24", "Apr-24"]),
-        (["x1", "x2", "x3"], ["f0", "f1", "f2"]),
-        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%m/%d/%Y")]),
-        ([*DAYS.strftime("%Y-%m-%d")], [*DAYS.strftime("%d-%b-%y")]),
+        (["17", "170"], ["store17", "store170"]),
     ],
 )
-def test_names_in_another_spelling_are_twins_where_their_order_differs(ours, theirs):
-    assert misplaced_twins(ours, theirs, len(ours)) is None
-    assert misplaced_twins(ours, theirs[::-1], len(ours))
+def test_names_that_only_add_to_others_are_alike_in_their_order_alone(ours, theirs):
+    assert are_alike_in_order(ours, theirs)
+    assert not are_alike_in_order(ours, theirs[::-1])
 
 
-def test_unrelated_names_have_no_twins():
-    assert misplaced_twins(["tea", "jam", "egg", "oil"], ["r1", "r2", "team", "r4"], 4) is None
-    assert misplaced_twins(["price", "cost"], ["protein", "private"], 2) is None
+def test_names_that_count_or_repeat_identify_nothing():
+    for names in ["V1", "V2", "V3"], ["0", "1"], ["Jan", "Feb", "March"], [*"pqpq"], ["a"]:
+        assert not identify_positions(names)
+    for names in ["CA", "NY"], ["2020", "2021"], ["01/02/2024", "02/01/2024"]:
+        assert identify_positions(names)
 
 
 def test_case_that_matters_does_not_excuse_zeros():
@@ -45,6 +44,7 @@ def test_case_that_matters_does_not_excuse_zeros():
 def test_which_names_are_shuffled_positions():
     assert are_shuffled_positions(["x1", "x10", "x2"], 10)
     assert are_shuffled_positions(["2", "0", "1"], 3)
+    assert are_shuffled_positions(["sales_feb", "sales_jan", "sales_march"], 3)
     for names in ["x1", "x2", "x3"], ["3", "0", "1"], ["b2", "a1", "a3"], ["2", "1", "2"], ["a"]:
         assert not are_shuffled_positions(names, 3)
 
@@ -52,14 +52,22 @@ def test_which_names_are_shuffled_positions():
 @pytest.mark.parametrize(
     ("left", "right", "options", "message"),
     [
-        (["a,b", "1,10"], ["n,w", "num__b,2", "num__a,3"], "--format rows", "could be 'num__a'"),
-        (["a,b", "1,10"], [",w", "1,2", "0,3"], "--format rows", "could be positions"),
-        (["b,a", "1,10"], ["a,b", "0.5,2", "1.5,3"], "--format rows", "at another position"),
+        (["a,b", "1,10"], ["n,w", "num__b,2", "num__a,3"], "--format rows", "no name in common"),
+        (["CA,NY", "1,10"], ["n,w", "New York,2", "California,3"], "--format rows", "such as 'CA'"),
+        (["1 2 {}", "2 1 {}"], PARTS, "--format cells", "not plainly a row"),
+        (
+            ["zip_id,a", "02134,1", "10001,2"],
+            ["zip_id,b", "2134,1", "10001,2"],
+            "--transpose-left --format rows",
+            "could be one name or two",
+        ),
+        (["a,b", "1,10"], [",w", "1,2", "0,3"], "--format rows", "could number the positions"),
+        (["b,a", "1,10"], ["a,b", "0.5,2", "1.5,3"], "--format rows", "in another order"),
         (
             ["product,part_3,part_1,part_2", "bike,100,1,10"],
             PARTS,
             "--left-key product --right-columns part,material,kg",
-            "could be positions",
+            "could number the positions",
         ),
         (
             ["material,part,n", "1,1,2"],
@@ -74,12 +82,6 @@ def test_which_names_are_shuffled_positions():
             "'t' could",
         ),
         (["column,row,n", "1,2,5"], ["i,j,n", "1,2,5"], "--format cells", "in that order"),
-        (
-            ["Date,a", "2015-01-02,1"],
-            ["Day,b", "07/31/2024,2"],
-            "--transpose-left --format rows",
-            "would meet '07/31",
-        ),
         (["target,source", "1,2"], ["target,source", "2,1"], "--format cells", "in that order"),
         (["0 0:1 1:10 2:100"], PARTS, "--right-format cells", "--index-base 0,1"),
     ],
@@ -88,7 +90,7 @@ def test_a_question(matmul, left, right, options, message):
     assert message in matmul(left, right, options, status=2).stderr
 
 
-def test_twins_in_one_order_meet(matmul):
+def test_names_that_are_alike_in_order_meet(matmul):
     right = ["name,w", "num__age,3", "num__income,2"]
     assert matmul(["age,income", "1,10"], right, "--format rows").lines() == ["23"]
 
@@ -174,3 +176,18 @@ def test_naming_the_key_does_not_settle_a_header_of_two_lines(matmul):
     table = ["store,sales,sales", ",2023,2024", "p,1.5,2.5", "q,3.5,4.5"]
     asked = matmul(table, table, "--left-key store --right-key store --transpose-right", status=2)
     assert "go on with the header" in asked.stderr
+
+
+def test_files_that_are_named_by_month(matmul, write):
+    write("x/sales_jan.csv", ["k,a", "p,1"])
+    folder = write("x/sales_feb.csv", ["k,a", "q,10"]).parent
+    asked = matmul(folder, ["w", "2"], "--format rows", status=2)
+    assert "by name, or after them, by month" in asked.stderr
+    keyed = matmul(folder, ["w", "2"], "--left-key k --right-format rows --to cells")
+    assert keyed.cells == {("p", "w"): 2, ("q", "w"): 20}
+
+
+def test_a_sum_of_tables_whose_names_differ(spark):
+    a, b = (Matrix.from_numpy(spark, pd.DataFrame([[1, 2]], columns=[*it])) for it in ("pq", "rs"))
+    with pytest.raises(InputError, match="names that differ"):
+        (a + b).to_numpy()

@@ -56,3 +56,11 @@ def test_what_a_first_run_should_be_told(kmeans, mapmath, write):
     told = mapmath("predict", fitted.out, write("new", rows), options="--no-report").stdout
     assert "Filled as in training: 1 in cm" in told
     assert "So few rows" in told
+
+
+def test_a_category_that_has_changed_its_spelling(kmeans, mapmath, write):
+    model = kmeans(["x,area", "1,01", "2,02", "3,03x"], "-k 1 --categories area").out
+    for new in "2", "3":
+        path = write(f"new{new}", ["x,area", "1,01", f"2,{new}"])
+        done = mapmath("predict", model, path, options="--no-report", status=2 * (new == "2"))
+        assert ("or the model's '02'" in done.stderr) == (new == "2")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 NO_KEYS = np.empty(0, np.int64)
+_MONTH = re.compile(
+    r"(?i)(?<![a-z])(?:(jan)(?:uary)?|(feb)(?:ruary)?|(mar)(?:ch)?|(apr)(?:il)?|(may)|(jun)e?"
+    r"|(jul)y?|(aug)(?:ust)?|(sep)(?:t|tember)?|(oct)(?:ober)?|(nov)(?:ember)?|(dec)(?:ember)?)"
+    r"(?![a-z])"
+)
 
 
 def is_text(keys: np.ndarray) -> bool:
@@ -32,6 +38,13 @@ def in_one_spelling(keys: pa.Array) -> pa.Array:
     ):
         keys = pc.replace_substring_regex(keys, pattern, replacement)
     return keys
+
+
+def month_in(name: str) -> tuple[str, int] | None:
+    """If a name has an English month in it: the rest of the name, and the month from 1."""
+    if not (found := _MONTH.search(name)):
+        return None
+    return name[: found.start()] + name[found.end() :], found.lastindex or 0
 
 
 def key_bytes(keys: np.ndarray) -> int:

@@ -13,10 +13,10 @@ from mapmath.data.keys import in_one_spelling
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
 from mapmath.errors import InputError, option, quoted
-from mapmath.matmul.resemblance import (
+from mapmath.matmul.name_patterns import (
+    are_alike_in_order,
     are_shuffled_positions,
-    dates_apart,
-    misplaced_twins,
+    identify_positions,
     near_miss,
     numbers_in,
 )
@@ -114,32 +114,47 @@ def _hold_same_keys(lead: Labels, theirs: Labels, size: int) -> bool:
 
 
 def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
-    """For operands that are about to meet by position: ask if labels suggest another order."""
-    sides, size = (_witnesses(left.cols), _witnesses(right.rows)), left.cols.size
+    """For operands that are about to meet by position: ask if labels leave the order in doubt."""
+    sides = _witnesses(left.cols), _witnesses(right.rows)
+    pairs = [*itertools.product(*sides)]
+    if any(_agree(ours.first_names(), theirs.first_names()) for ours, theirs in pairs):
+        return
     for labels in itertools.chain(*sides):
-        if are_shuffled_positions(labels.first_names(), size):
+        if are_shuffled_positions(labels.first_names(), left.cols.size):
             raise InputError(
-                f"The numbers in {labels.title} could be positions in the other operand, and are "
-                f"not in order. Put the table in their order, or pass {BY_POSITION}."
+                f"The names in {labels.title} could number the positions of the other operand, and "
+                f"are not in order. Put the table in their order, or pass {BY_POSITION}."
             )
-    # The rows of a square table may be those that its header names.
-    tables = map(labelled_by_keys, (left.T, right))
-    ours, theirs = (
-        own or (_witnesses(it.cols) if it.cols.size == it.rows.size and it.cols.header else [])
-        for own, it in zip(sides, tables, strict=True)
-    )
-    for a, b in itertools.product(ours, theirs) if any(sides) else ():
-        if pair := dates_apart(a.first_names(), b.first_names()):
+    for pair in pairs:
+        if all(identify_positions(it.first_names()) for it in pair):
+            ours, theirs = (f"{it.title}, such as {quoted(it.first_names()[0], 40)}" for it in pair)
             raise InputError(
-                f"{quoted(pair[0], 40)} in {a.title} would meet {quoted(pair[1], 40)} in "
-                f"{b.title}. Write the dates alike, or pass {BY_POSITION}."
-            )
-        if pair := misplaced_twins(a.first_names(), b.first_names(), size):
-            remedy = "Write them alike" if all(sides) else "Give the square table a column of names"
-            raise InputError(
-                f"{quoted(pair[0], 40)} in {a.title} could be {quoted(pair[1], 40)} in {b.title}, "
-                f"which is at another position. {remedy}; or, if they differ, pass "
+                f"There is no name in common to {ours}, and {theirs}. Write them alike, or pass "
                 f"{BY_POSITION}."
+            )
+    for own, table, others in (sides[0], left.T, sides[1]), (sides[1], right, sides[0]):
+        if not own:
+            _check_square(labelled_by_keys(table), others)
+
+
+def _agree(ours: list[str], theirs: list[str]) -> bool:
+    """In order, and in more than numbers that count or words that repeat."""
+    tell = all(
+        identify_positions(it) or are_shuffled_positions(it, len(it)) for it in (ours, theirs)
+    )
+    return tell and are_alike_in_order(ours, theirs)
+
+
+def _check_square(table: TiledMatrix, others: list[Labels]) -> None:
+    """The rows of a square table may be those that its header names."""
+    header = table.cols.header
+    for labels in others if header and table.cols.size == table.rows.size else ():
+        assert header is not None
+        ours, theirs = ([*map(str.casefold, it.first_names())] for it in (header, labels))
+        if ours != theirs and set(ours) == set(theirs):
+            raise InputError(
+                f"The names in {labels.title} are those of {header.title}, in another order. Give "
+                f"the square table a column of names, or pass {BY_POSITION}."
             )
 
 

@@ -90,7 +90,10 @@ def _mismatch(a: Axis, b: Axis) -> str:
     if a.size != b.size and a.extent and b.extent:
         return "differ in number."
     if a.labels or b.labels:
-        return f"have names that overlap only in part, repeat, or suggest another order. {keyed}"
+        return (
+            "have names that differ, repeat, or suggest another order. Write them alike; or, to go "
+            f"by position, give one of them no names. {keyed}"
+        )
     return f"do not line up. Check their sizes, and state {option('--index-base')} for a list."
 
 

@@ -15,6 +15,7 @@ from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.conflicts import BY_KEY, BY_POSITION, check_columns, check_positions
 from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
+from mapmath.matmul.name_patterns import near_miss
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -218,6 +219,13 @@ def _question(match: _Match) -> InputError:
                 f"those of {titles[1 - side]} in the same order. Sort both alike, or pass "
                 f"{BY_KEY}, or {in_order}."
             )
+    twins = near_miss(*(it.first_names() if it else () for it in match.pair))
+    if twins and twins[0].isdigit():  # names that differ in case have met
+        return InputError(
+            f"{quoted(twins[0], 40)} in {titles[0]} and {quoted(twins[1], 40)} in {titles[1]} "
+            f"could be one name or two. Write them alike, or pass {option('--align names')} to "
+            "match only names that are equal."
+        )
     side = match.unmatched[0]
     return InputError(
         f"The names in {titles[0]} and in {titles[1]} overlap only in part: "

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from mapmath.io.formats import open_table
+from mapmath.io.points.categories import check_spelling
 from mapmath.io.points.centers import read_model
 from mapmath.io.points.labels import LabelPass, kept_columns
 from mapmath.io.points.matching import match_features
@@ -43,6 +44,9 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             features, kept = match_features(table, trained), kept_columns(table, command.keep)
             source = PointSource(table, features, model.needs_direction)
             points, read_report = read_points(job, source)
+            check_spelling(
+                table, features.categories, read_report, model.encoding.categories.values()
+            )
 
         with progress.phase("measure", "Measuring the clusters"):
             measures, profiled = measure(points.encoded(job, model.encoding), model), None

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from mapmath import InputError, Matrix
 from parsing import asks, read
 
 SHOPS = ["N,A,120,11", "N,B,340,25", "S,C,90,7", "S,D,250,17"]
@@ -181,7 +182,9 @@ def test_a_formula_filled_down_and_a_count(below):
     asks(["store,sales,units", *stores(12), *below], "line 14: it could be a row")
 
 
-@pytest.mark.parametrize("footer", [["mean", "std", "sem", "var", "skew"], ["std"]])
+@pytest.mark.parametrize(
+    "footer", [["mean", "std", "sem", "var", "skew"], ["std"], ["sem"], ["min"], ["max"]]
+)
 def test_a_lab_s_footer_under_any_labels(footer):
     table = pd.DataFrame(np.random.default_rng(0).random((20, 3)) * 50).add_prefix("x")
     both = pd.concat([table.rename("s{}".format), table.agg(footer).rename(lambda it: f"_{it}_")])
@@ -190,3 +193,17 @@ def test_a_lab_s_footer_under_any_labels(footer):
 
 def test_a_trailer_that_counts_the_rows_is_not_filled_in():
     asks(["store,sales,units", *stores(12), "EOF,12,"], "line 14: it could be a row", gaps=True)
+
+
+def test_a_rollup_of_means_in_a_longer_parquet_table(kmeans, tmp_path):
+    shops = pd.DataFrame({"shop": map(str, range(1500)), "a": np.arange(1500) * 7 % 90 + 0.5})
+    shops.loc[1500] = None, shops.a.mean()
+    shops.assign(shop="s" + shops.shop).to_parquet(path := tmp_path / "t")
+    assert "row 1501: it could be a row" in kmeans(path, "-k 1", status=2).stderr
+
+
+def test_python_keeps_a_total_if_it_is_told_to(spark, write):
+    path = write("t.csv", ["store,a,b", "p,1.5,2", "q,2.5,3", "r,4,5", "Total,8,10"])
+    with pytest.raises(InputError, match="all_rows=True"):
+        Matrix.read(spark, path, format="rows").to_numpy()
+    assert Matrix.read(spark, path, format="rows", all_rows=True).shape == (4, 2)

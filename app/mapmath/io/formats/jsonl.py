@@ -130,6 +130,8 @@ class _Decoder:
                 enumerate(constants(self.hive[rows.split[0]], len(rows)), len(self.types))
             )
             self.convert(rows, lambda columns: [arrays[i] for i in columns])  # noqa: B023
+            if len(rows) and any(request.gaps for request in self.convert.requests):
+                _note_other_record(rows)
             yield rows
 
     def _note_added_keys(self, rows: Rows) -> None:
@@ -189,6 +191,22 @@ class _Decoder:
             i: pa.array([_as_field(record.get(names[i])) for record in records], pa.string())
             for i in self._wanted
         }
+
+
+def _note_other_record(rows: Rows) -> None:
+    """A record with no number and a key that the rows lack is metadata, and no row with gaps."""
+    lines, is_empty = rows.good_lines(), np.isnan(rows.values[0]).all(axis=1)
+    if not is_empty.any() or is_empty.all():
+        return
+    others = lines.filter(~is_empty)
+    known = set(_parsed(others[0].as_py()) or ())
+    for row in np.flatnonzero(is_empty)[:_HEAD_RECORDS].tolist():
+        line = lines[row].as_py()
+        for key in (_parsed(line) or {}).keys() - known:
+            if key.isascii() and not pc.any(pc.match_substring(others, f'"{key}"')).as_py():
+                rows.note(("title", rows.split, rows.lines_before), row, line)
+                return
+            known.add(key)
 
 
 @dataclass

@@ -86,7 +86,7 @@ def _range_index(source: Input, first: pa.Schema) -> range | None:
 def _part(frame: DataFrame, schema: pa.Schema, nulls: Sequence[str] = ()) -> Part:
     mends = {field.name: mend for field in schema if (mend := types.mend(field.type))}
     casts = {name: it.cast for name, it in mends.items()} | dict.fromkeys(nulls, "null")
-    return Part(frame, casts, {name: it.text for name, it in mends.items() if it.text})
+    return Part(frame, casts, [name for name, it in mends.items() if it.nanos])
 
 
 def _as_one_part(session: SparkSession, source: Input, first: pa.Schema) -> list[Part]:

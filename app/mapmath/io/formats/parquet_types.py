@@ -22,17 +22,14 @@ class Mend(NamedTuple):
 
     stored: pa.DataType  # what Spark is told that it is
     cast: str = "{}"  # SQL that makes the values of that
-    text: str | None = None  # and SQL for them as text, if the cast loses some of each
+    nanos: bool = False  # they are nanoseconds, of which the cast loses the last three digits
 
 
 def mend(type: pa.DataType) -> Mend | None:
     if pa.types.is_timestamp(type) and type.unit == "ns":  # as pandas writes them
         zoned = "timestamp_micros(({} - pmod({}, 1000)) div 1000)"
         moment = zoned if type.tz else f"cast({zoned} as timestamp_ntz)"
-        micros = f"date_format({moment}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')"
-        nanos = "lpad(string(pmod({}, 1000)), 3, '0')"
-        text = f"regexp_replace(concat({micros}, {nanos}), '[.]?0{{1,9}}$', '')"
-        return Mend(pa.int64(), moment, text)
+        return Mend(pa.int64(), moment, nanos=True)
     if pa.types.is_time(type):
         moment = f"timestamp_micros({_MICROSECONDS[type.unit]})"
         stored = pa.int32() if type.unit == "ms" else pa.int64()

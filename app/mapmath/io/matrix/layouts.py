@@ -11,6 +11,7 @@ from mapmath.io.table import names
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
 from mapmath.io.values import numbers
+from mapmath.io.values.times import are_unix_times
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,7 @@ def _are_in_order(columns: list[Column], named: bool, set_apart: bool) -> bool:
     if set_apart and len(columns) < 3:
         return False
     if not named or len(columns) > 3:
-        return True
+        return len(columns) != 3 or columns[2].kind != "text"
     if any(names.is_value(column.name) for column in columns[:2]):
         return False
     if len(columns) > 1 and names.come_in_this_order(columns[1].name, columns[0].name):
@@ -107,7 +108,9 @@ def _could_be_cells(columns: list[Column], named: bool) -> bool:
     if len(rest) > 3 and len({it.name.rstrip("0123456789") for it in rest[:4]}) == 1:
         named_as_keys = False  # V1, V2, V3, V4
     values = [it for it in rest[2:] if it.numeric]
-    has_time = any(names.is_timestamp(it.name) or it.holds_unix_times for it in values)
+    has_time = any(
+        names.is_timestamp(it.name) or are_unix_times(numbers.roughly(it.sample)) for it in values
+    )
     return named_as_keys or (has_time and len(values) < 4) or (not has_own_id and len(values) < 2)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.keys import month_in
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.points import Split
 from mapmath.data.stats import matrix_stats
@@ -39,6 +41,8 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     features = choose_features(
         table, FeatureChoice(options.features, options.ignore, side=options.side)
     )
+    if options.key is None:
+        _check_file_order(table, options)
     requests = features.requests("float" if options.floats else "number")
     # To skip a bad row would renumber all that follow, so none may be skipped.
     pieces = scan_pieces(job, table, requests, lambda rows: rows.values[0], None, note_totals)
@@ -59,6 +63,19 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     name = "parquet" if isinstance(table, FrameTable) else "rows"
     records = pieces.records(features.dimensions)
     return Operand(matrix, name, records, pieces=pieces, features=features.to_summary(table))
+
+
+def _check_file_order(table: Table, options: OperandOptions) -> None:
+    """Files are read in the order of their names, in which feb.csv comes before jan.csv."""
+    for first, second in itertools.pairwise(table.source.files if table.source else ()):
+        steps = zip(first.path.uri.split("/"), second.path.uri.split("/"), strict=False)
+        above, below = map(month_in, next((it for it in steps if it[0] != it[1]), ("", "")))
+        if above and below and above[0] == below[0] and above[1] > below[1]:
+            raise InputError(
+                f"The rows of {first.path} could come before those of {second.path}, by name, or "
+                "after them, by month. Number the files in their order, or give the rows a key "
+                f"with {options.option('key')}."
+            )
 
 
 def header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:

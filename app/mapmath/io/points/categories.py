@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 
 from mapmath import limits
 from mapmath.data.keys import in_one_spelling
-from mapmath.errors import LimitError, option, quoted
+from mapmath.errors import InputError, LimitError, option, quoted
 from mapmath.io.table.base import Table
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.rows import Rows
 from mapmath.io.values.convert import as_keys, respell
+from mapmath.io.values.numbers import is_missing
 
 _COUNTED = 20 * limits.CATEGORIES  # values; of more, the message does not give the number
 
@@ -48,6 +50,28 @@ class Distinct:
 
     def __add__(self, other: Distinct) -> Distinct:
         return self if len(self.values) > _COUNTED else Distinct(self.values | other.values)
+
+
+def check_spelling(
+    table: Table, columns: list[int], report: ReadReport, known: Iterable[Sequence[str]]
+) -> None:
+    """Ask about a value that the model lacks, if it is much like one that the table lacks."""
+    for at, trained in zip(columns, known, strict=True):
+        found = report.findings["categories", at].times.values
+        absent = {_roughly(it): it for it in set(trained) - found}
+        for value in sorted(found - set(trained)):
+            if (twin := absent.get(_roughly(value))) is not None:
+                raise InputError(
+                    f"{table}: {quoted(value, 40)} in column {quoted(table.names[at], 40)} could "
+                    f"be a new category, or the model's {quoted(twin, 40)}. Write it as in "
+                    "training; or, if it is new, give it a name of its own."
+                )
+
+
+def _roughly(value: str) -> str:
+    """Without what programs change: case, leading zeros, and their words for truth and for none."""
+    value = {"true": "1", "false": "0"}.get(value := value.casefold(), value)
+    return "" if is_missing(value) else (value.lstrip("0") or "0") if value.isdigit() else value
 
 
 def found_categories(table: Table, columns: list[int], report: ReadReport) -> dict[str, list[str]]:

@@ -75,19 +75,19 @@ class Part(NamedTuple):
 
     frame: DataFrame
     casts: Mapping[str, str] = {}  # SQL for some columns, with {} for the column
-    texts: Mapping[str, str] = {}  # the same for their text, where the casts lose some of it
+    nanos: Sequence[str] = ()  # those that are stored as nanoseconds
 
 
 def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame, list[str]]:
     """All the parts as one frame of `file`, `start`, `c0`, `c1`, ...; and those columns' names.
 
-    Columns go by position from here on, as names may repeat, or hold dots and backticks. Those
-    that have `texts` come again at the end, as `t0`, `t1`, ...
+    Columns go by position from here on, as names may repeat, or hold dots and backticks. The
+    nanoseconds that Spark's times have no room for come at the end, as `n0`, `n1`, ...
     """
     names = [*parts[0].frame.columns]
     names += dict.fromkeys(it for part in parts for it in part.frame.columns if it not in names)
-    frames, lossy = [], {name for part in parts for name in part.texts}
-    for frame, casts, texts in parts:
+    frames, lossy = [], {name for part in parts for name in part.nanos}
+    for frame, casts, nanos in parts:
         own = (
             range(len(frame.columns))
             if frame is parts[0].frame
@@ -98,8 +98,8 @@ def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame,
         if casts or len(parts) > 1:
             sql = [("c", i, casts.get(name, "{}")) for i, name in enumerate(names)]
             sql += [
-                ("t", i, texts.get(name, f"string({cast})"))
-                for (_, i, cast), name in zip(sql, names, strict=True)
+                ("n", i, "pmod({}, 1000)" if name in nanos else "0")
+                for i, name in enumerate(names)
                 if name in lossy
             ]
             columns = (

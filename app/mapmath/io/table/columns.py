@@ -13,7 +13,6 @@ from mapmath.io.values import numbers
 
 # nested: holds numbers, in lists of uneven length or in structures. other: dates, bytes, maps.
 Kind = Literal["integer", "float", "vector", "text", "empty", "nested", "other"]
-_UNIX_TIME = re.compile(r"([1-9]|[12][0-9])[0-9]{8}([0-9]{3}|\.[0-9]*)?")
 _FRACTION = re.compile(r"[.,%]|[0-9][eEdD]")
 
 
@@ -45,11 +44,6 @@ class Column(NamedTuple):
         if self.kind in ("vector", "nested"):
             return names.is_list_of_ids(self.name)
         return self.role == "index" or names.is_id(self.name)
-
-    @property
-    def holds_unix_times(self) -> bool:
-        """Whether its first values could be seconds or milliseconds from 1973 to 2065."""
-        return bool(self.sample) and all(map(_UNIX_TIME.fullmatch, self.sample))
 
     @property
     def whole(self) -> bool:

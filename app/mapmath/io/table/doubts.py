@@ -44,7 +44,7 @@ _HOLDS_NUMBERS = "|".join(
 )
 _NAMES_WITH_DIGITS = f"[0-9]+(st|nd|rd|th)|[2-6](X[LS]|G)|{numbers.CODE}"
 _BAND = r"\$?[0-9]+[kK]? ?(?:-|–|to) ?\$?[0-9]+[kK]?(?: \pL+)?"  # 18-24 or 1-2 years
-_OPEN_BAND = r"[<>≤≥].*|.*\+.*"  # and the 65+ among them
+_OPEN_BAND = r"(?:[<>≤≥]=? ?\$?[0-9]+[kK]?|\$?[0-9]+[kK]?\+)(?: \pL+)?"  # and the 65+ among them
 
 
 def note_numbers_in_text(rows: Rows, column: int, fields: pa.Array) -> None:

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import copy
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 
 from mapmath.errors import InputError, quoted
@@ -17,11 +15,11 @@ from mapmath.io.options import ReadOptions
 from mapmath.io.table import chunks, doubts
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columnar import Part, by_position, escaped
-from mapmath.io.table.columns import Column, ColumnRequest, Kind
+from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
-from mapmath.io.values import numbers, vectors
-from mapmath.io.values.strings import layout
+from mapmath.io.table.spark_types import exact_time, from_halves, kind_of, vector_parts
+from mapmath.io.values import numbers
 from mapmath.io.values.vectors import VectorShape
 from mapmath.spark import internals
 from mapmath.spark.scoped import tune
@@ -29,11 +27,9 @@ from mapmath.spark.scoped import tune
 if TYPE_CHECKING:
     from pyspark.sql import Column as SparkColumn
     from pyspark.sql import DataFrame, SparkSession
-    from pyspark.sql.types import DataType
 
 HEAD_ROWS = 1000
 _FIXED = {"long", "integer", "double", "float"}
-_WHOLE = re.compile(r"decimal\((1[0-8]|[1-9]),0\)")  # within int64
 
 
 class FrameTable(Table):
@@ -59,7 +55,7 @@ class FrameTable(Table):
         self._halves = {names.index(name) for name in halves}
         fields = self._frame.schema.fields[2:]
         self.fields = [copy.copy(field) for field in fields[: len(names)]]
-        self._texts = {field.name for field in fields[len(names) :]}
+        self._nanos = {int(field.name[1:]) for field in fields[len(names) :]}
         for field, name in zip(self.fields, names, strict=True):
             field.name = name
             if name in halves:
@@ -67,7 +63,7 @@ class FrameTable(Table):
                 field.dataType = ArrayType(FloatType()) if is_array else FloatType()
         hive = source.files[0].partition if source else {}
         columns = [
-            Column(f.name, _kind(f.dataType), "partition" if f.name in hive else None)
+            Column(f.name, kind_of(f.dataType), "partition" if f.name in hive else None)
             for f in self.fields
         ]
         super().__init__(source, columns, options or ReadOptions(all_rows=True))
@@ -119,11 +115,26 @@ class FrameTable(Table):
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         if new := [at for at in columns if at not in self._first]:
-            sql = ("null" if column in self._halves else f"c{column}" for column in new)
-            cut = (f"substring(string({it}), 1, 65536)" for it in sql)
-            head = self._frame.selectExpr(*cut).take(HEAD_ROWS)
-            self._first |= {column: [row[at] for row in head] for at, column in enumerate(new)}
+            self._first |= zip(new, self.head(new, HEAD_ROWS, 65536), strict=True)
         return [self._first[column] for column in columns]
+
+    def head(self, columns: Sequence[int], rows: int, characters: int = 64) -> list[list[str]]:
+        """The start of each value in those columns' first rows, as text."""
+        sql = ("null" if column in self._halves else f"c{column}" for column in columns)
+        cut = (f"substring(string({it}), 1, {characters})" for it in sql)
+        head = self._frame.selectExpr(*cut).take(rows)
+        return [[row[at] for row in head] for at in range(len(columns))]
+
+    def keep_nanoseconds(self, columns: Sequence[int]) -> None:
+        """Make text of each of those columns whose times Spark's microseconds would cut short."""
+        from pyspark.sql import functions as F
+        from pyspark.sql.types import StringType
+
+        for at in self._nanos.intersection(columns):
+            if self._frame.where(f"n{at} > 0").select(f"n{at}").take(1):
+                self._frame = self._frame.withColumn(f"c{at}", F.expr(exact_time(at)))
+                self.fields[at].dataType = StringType()
+                self._nanos.remove(at)
 
     def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
         """A report on the first values alone, as these columns are declared to be strings."""
@@ -155,7 +166,7 @@ class FrameTable(Table):
             for split, first, batch in chunker(batches):
                 batch = pa.RecordBatch.from_struct_array(batch.column(0))
                 for at in halves:
-                    batch = batch.set_column(at, f"s{at}", _from_halves(batch.column(at)))
+                    batch = batch.set_column(at, f"s{at}", from_halves(batch.column(at)))
                 rows, arrays = Rows(split, first, len(batch), batch=batch), iter(batch.columns)
                 convert(rows, lambda some: [next(arrays) for _ in some])  # noqa: B023
                 yield rows
@@ -192,8 +203,8 @@ class FrameTable(Table):
                 "takes for whole numbers. To use them as keys, write them as text."
             )
         if request.kind in ("key", "text"):
-            if f"t{index}" in self._texts:
-                return f"t{index}"
+            if index in self._nanos:
+                return exact_time(index)
             if type_name == "binary":  # as text where it is that, as older writers have it
                 is_text = f"regexp_like(hex({column}), '^([0-7].)*$')"
                 return f"if({is_text}, cast({column} as string), lower(hex({column})))"
@@ -205,7 +216,7 @@ class FrameTable(Table):
             if type_name == "array":
                 decimals = "decimal" in field.dataType.simpleString()
                 return f"cast({column} as array<double>)" if decimals else column
-            return _vector_parts(column, is_udt=type_name != "struct")
+            return vector_parts(column, is_udt=type_name != "struct")
         if request.gaps and kind == "empty":
             return "cast(null as double)"
         if request.kind == "vector" or not (self.columns[index].numeric or type_name == "long"):
@@ -226,44 +237,6 @@ def carrying_reader(
 ) -> Reader:
     """A pass whose rows can be written again with those columns. Lines of text always can."""
     if isinstance(table, FrameTable):
+        table.keep_nanoseconds(carried)
         return table.reader(requests, most_rows, carried)
     return table.reader(requests, most_rows)
-
-
-def _vector_parts(column: str, is_udt: bool) -> SparkColumn:
-    """An ML vector as a struct with no null `indices`, on which Spark's Arrow writer is slow."""
-    from pyspark.sql import functions as F
-
-    vector = F.unwrap_udt(F.expr(column)) if is_udt else F.expr(column)
-    parts = {name: vector[name] for name in vectors.PARTS}
-    parts["indices"] = F.coalesce(parts["indices"], F.array().cast("array<int>"))
-    return F.when(vector.isNotNull(), F.struct(*(it.alias(name) for name, it in parts.items())))
-
-
-def _kind(data_type: DataType) -> Kind:
-    name, parts = data_type.typeName(), getattr(data_type, "names", None)
-    if name in ("boolean", "byte", "short", "integer", "long"):
-        return "integer"
-    if name in ("float", "double", "decimal"):
-        return "integer" if _WHOLE.fullmatch(data_type.simpleString()) else "float"
-    if name == "vectorudt" or parts == vectors.PARTS:
-        return "vector"
-    if name == "array":
-        inner = _kind(data_type.elementType)  # type: ignore[attr-defined]
-        return {"integer": "vector", "float": "vector", "vector": "nested"}.get(inner, "other")  # type: ignore[return-value]
-    if name == "map":
-        return "other" if _kind(data_type.valueType) in ("text", "other") else "nested"  # type: ignore[attr-defined]
-    if name == "struct":
-        kinds = {_kind(field.dataType) for field in data_type}  # type: ignore[attr-defined]
-        return "other" if kinds <= {"text", "other"} else "nested"
-    return "text" if name == "string" else "other"
-
-
-def _from_halves(array: pa.Array) -> pa.Array:
-    """float32 for each two bytes, in a column of them or of lists of them."""
-    if pa.types.is_list(array.type):
-        return pa.ListArray.from_arrays(
-            array.offsets, _from_halves(array.values), mask=array.is_null()
-        )
-    values = layout(array.fill_null(b"\0\0"))[1].view("<f2").astype(np.float32)
-    return pa.array(values, mask=array.is_null().to_numpy(zero_copy_only=False))

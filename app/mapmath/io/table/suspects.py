@@ -15,11 +15,11 @@ from mapmath.io.table import names
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
 from mapmath.io.values import numbers
+from mapmath.io.values.times import are_unix_times
 
 _LEAST_ROWS = 10  # fewer values show a pattern by chance
 _FIRST, _LAST = 24, 8  # of a wide table's columns, those whose values are examined
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
-_UNIX_TIMES = 9e8, 2.2e9  # in seconds, from 1998 to 2039
 _FILL_VALUE = re.compile(r"-?9{3,}(\.[09]*)?|-99\.9+|9\.96921\d*e\+36")  # the last is netCDF's
 
 
@@ -56,7 +56,9 @@ class _Head:
     def doubt_about(self, at: int) -> str | None:
         column = self._columns[at]
         if column.kind == "nested" and not column.is_identifier:
-            return "holds numbers, but in uneven lists, or in a structure that is not flattened"
+            return (
+                "holds numbers in uneven lists or a structure, so flatten it if they are features"
+            )
         if column.kind == "other" and column.name.lower() in ("embedding", "vector", "features"):
             return "could hold the features, but not as numbers or as an array"
         if column.role or not column.numeric:
@@ -134,12 +136,16 @@ class _Head:
         is_coordinate = column.name == "X" and "Y" in self._numeric_names
         if leads and names.is_entity(column.name):
             return True
+        is_numbering = counts_up and values[0] in (0, 1)
         if names.is_counter(column.name) and not is_coordinate and (leads or counts_up):
-            return is_long or (counts_up and values[0] in (0, 1))
+            return is_long or is_numbering
+        irregular = sum(map(_is_irregular, self._features_beside(at)))
+        if leads and is_numbering and len(values) > 4 and irregular and not is_coordinate:
+            return True
         # Of n values drawn from a range of r, all differ with a chance of exp(−n²/2r).
         is_crowded = len(values) ** 2 > 24 * (np.ptp(values) + 1)
         has_pattern = counts_up or is_crowded or (leads and _rises(values))
-        return is_long and has_pattern and sum(map(_is_irregular, self._features_beside(at))) > 1
+        return is_long and has_pattern and irregular > 1
 
     def _sums_its_row(self, at: int) -> bool:
         if self._columns[at].name.casefold() not in ("total", "sum"):
@@ -164,9 +170,8 @@ class _Head:
             return bool(typical >= (1e8 if "time" in column.name.lower() else 1e4))
         if typical > 1e10 and not any(values % 86_400_000):  # days, as pandas writes them into JSON
             return True
-        seconds = values / 1000 if typical > 1e10 else values
-        is_sure = len(values) >= _LEAST_ROWS or (typical > 1e10 and not any(seconds % 1))
-        return bool(is_sure and _UNIX_TIMES[0] <= seconds.min() and seconds.max() < _UNIX_TIMES[1])
+        is_sure = len(values) >= _LEAST_ROWS or (typical > 1e10 and not any(values % 1000))
+        return is_sure and are_unix_times(values)
 
     def _holds_codes(self, at: int) -> bool:
         """By its name; or, as phone numbers and hashes, of one length and padded or very long."""
@@ -209,7 +214,7 @@ def _rises(values: np.ndarray) -> bool:
 
 def _is_scattered(values: np.ndarray) -> bool:
     """An index differs in every row, or counts up in runs, as after a concat or a stack."""
-    repeats = len(values) >= _LEAST_ROWS and len(np.unique(values)) < 0.9 * len(values)
+    repeats = len(values) >= _LEAST_ROWS and len(np.unique(values)) < len(values)
     return repeats and _is_irregular(values) and bool((np.diff(values) < 0).mean() > 0.3)
 
 

@@ -16,7 +16,7 @@ SUMMED_COLUMNS = 64
 LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
 TELLING = 1000  # from this on, one column whose sum agrees is enough
 FOOTER_ROWS = 8  # as pandas' describe has
-_SHORT = 10_000  # rows; of a longer split, only the likeliest are searched
+SHORT = 10_000  # rows; of a longer split, only the likeliest are searched
 _LAST_ROWS = 3  # a total, an average and a footnote
 _SEP = r"[\t,;|:\x01]"
 _WORDS = r"(?i:(sub|grand ?)?totals?|sum|summe|gesamt\w*)"
@@ -57,7 +57,7 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
     if not len(rows) or not isinstance(values, np.ndarray) or not values.size:
         return
     width, values = values.shape[1], values[:, :SUMMED_COLUMNS]
-    is_short = not rows.lines_before and len(rows) <= _SHORT
+    is_short = not rows.lines_before and len(rows) <= SHORT
     with np.errstate(all="ignore"):
         if np.isnan(sums := np.ones(len(rows)) @ values).any():
             _note_titles(rows, np.flatnonzero(np.isnan(values).all(axis=1)), width)
@@ -107,11 +107,13 @@ def _note_count(rows: Rows, last: np.ndarray) -> None:
 
 
 def _statistics(values: np.ndarray) -> Iterator[int]:
-    """The last rows that hold the mean, or the standard deviation, of all the rows above them."""
+    """The last rows that hold the mean of all the rows above; the very last, another statistic."""
     last, first = len(values) - 1, max(10, len(values) - FOOTER_ROWS)
-    spread = values[:last].std(axis=0, ddof=1)
+    above = values[:last]
+    spread = above.std(axis=0, ddof=1)
     means = values.cumsum(axis=0)[first - 1 : last] / np.arange(first, last + 1)[:, None]
-    rows, expected = np.append(np.arange(first, last + 1), last), np.vstack([means, spread])
+    others = [spread, spread**2, spread / last**0.5, above.min(axis=0), above.max(axis=0)]
+    rows, expected = np.r_[first : last + 1, [last] * len(others)], np.vstack([means, *others])
     is_near = (np.abs(values[rows] - expected) < 0.02 * spread).any(axis=1)
     for row, statistic in zip(rows[is_near].tolist(), expected[is_near], strict=True):
         if _is_rounded_from(statistic, values[row], values[:row]):

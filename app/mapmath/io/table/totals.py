@@ -59,17 +59,19 @@ def _check_joined_file(report: ReadReport) -> None:
 
 
 def _labelled_report(table: Table, report: ReadReport) -> Iterator[ReadReport]:
-    """For a small table without lines: one more report, in which the labels stand in for lines."""
-    labels = [at for at, it in enumerate(table.columns) if it.kind == "text"][
-        : notes.SUMMED_COLUMNS
-    ]
+    """For a short table without lines: one more report, in which the labels stand in for lines."""
+    most = notes.SUMMED_COLUMNS
+    labels = [at for at, it in enumerate(table.columns) if it.kind == "text"][:most]
     values = [at for at, it in enumerate(table.columns) if it.numeric and not it.is_identifier]
-    if not (isinstance(table, FrameTable) and report.rows <= HEAD_ROWS and labels and values):
+    if not (isinstance(table, FrameTable) and report.rows <= notes.SHORT and labels and values):
         return
-    names = zip(*table.first_values(labels), strict=True)
+    head = (
+        table.head(labels, report.rows) if report.rows > HEAD_ROWS else table.first_values(labels)
+    )
+    names = zip(*head, strict=True)
     lines = pa.array(["".join(f"{it or ''}," for it in row) for row in names], pa.string())
     if finds(lines, notes.LABELLED).any():
-        parsed = map(numbers.roughly, table.first_values(values[: notes.SUMMED_COLUMNS]))
+        parsed = map(numbers.roughly, table.head(values[:most], len(lines)))
         notes.note_totals(rows := Rows((0, 0), 0, len(lines), lines), np.column_stack([*parsed]))
         yield ReadReport({rows.split: SplitCounts.of(rows)}, [str(table)], table.unit)
 

@@ -33,8 +33,13 @@ class DelimitedDecoder:
     hive: Sequence[Sequence[str]] = ((),)  # for each file, the values of its partition columns
 
     def __call__(self, chunks: Iterable[Rows]) -> Iterator[Rows]:
+        last_line = None
         for rows in chunks:
             self._skip_all_but_rows(rows)
+            if self.dialect.header is not None:
+                above = last_line if rows.lines_before else None
+                self._skip_repeated_header(rows, self.dialect.header, above)
+            last_line = rows.text(rows.count - 1) if rows.count else None
             lines = self.dialect.syntax.with_one_separator(rows.good_lines())
             plainly_quoted = self._note_quotes(rows, lines)
             if len(lines) > len(rows):
@@ -59,15 +64,14 @@ class DelimitedDecoder:
             first = int(bare.argmax())
             rows.note(("bare separators",), first, rows.text(int(rows.at[first])) or "")
             rows.skip(bare, "empty")
-        if dialect.header is not None:
-            self._skip_repeated_header(rows, dialect.header)
 
-    def _skip_repeated_header(self, rows: Rows, header: str) -> None:
+    def _skip_repeated_header(self, rows: Rows, header: str, line_above: str | None) -> None:
         """As in files that have been joined. One of mere numbers may be a row, though."""
         if not (again := mask(pc.equal(rows.good_lines(), header))).any():
             return
         names = self.dialect.syntax.fields([header])[0]
-        above = rows.lines.take(np.maximum(rows.at[again] - 1, 0))  # type: ignore[union-attr]
+        lines = pa.concat_arrays([pa.array([line_above], pa.string()), rows.lines])
+        above = lines.take(rows.at[again])
         if finds(above, r"^[\s,;|]*$").any():
             reason = "it could begin another table. Split the file, or delete the empty line above"
             rows.reject(again, lambda _: reason, fatal=True)

@@ -94,5 +94,6 @@ def decode_head(file: str, raw: bytes, options: ReadOptions, whole: bool = True)
 def not_decodable(encoding: str, options: ReadOptions) -> str:
     return (
         f"it is binary, or is text in another encoding than {encoding}. Name that, as in "
-        f"{options.remedy('--encoding cp1252')} or, for Excel's Unicode Text, utf-16"
+        f"{options.remedy('--encoding cp1252')} or, for Excel's Unicode Text, utf-16. To leave a "
+        "file out, name the others with a glob"
     )

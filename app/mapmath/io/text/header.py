@@ -13,6 +13,7 @@ from mapmath.io.text.separators import Reading, is_value, is_word
 from mapmath.io.text.syntax import Syntax
 from mapmath.io.values import numbers
 
+ENDS_LEVELS = "it ends a header of several lines, as pandas writes for a MultiIndex"
 _PLACEHOLDER = re.compile(r"(?i)[\W_]{1,3}|none|nil|n\.[ad]\.?|nat|missing|unknown|error")
 
 
@@ -100,11 +101,7 @@ def _check_levels(
     ends = [at for at, row in enumerate(below) if at and row[0] and not any(row[index_width:])]
     if ends and (not first[0] or all(map(is_word, seconds))):  # the line that names the index
         last = reading.records[header + 1 + ends[0]].line + 1
-        raise InputError(
-            f"{file}, line {last}: it ends a header of several lines, as pandas writes for a "
-            f"MultiIndex. Write the table with one; or, if columns may go by position, drop it "
-            f"with {options.remedy(f'--skip {last}')} and {options.remedy('--no-header')}."
-        )
+        raise InputError(f"{file}, line {last}: {ENDS_LEVELS}. {remedy_for_levels(last, options)}")
     if not options.header and (
         not all(first + below[0]) or any(map(is_word, seconds)) or len(first) == len(numeric)
     ):
@@ -113,6 +110,14 @@ def _check_levels(
             f"header, whose names repeat. For a row pass {options.remedy('--header')}; else "
             f"both {options.remedy('--header')} and {options.remedy(f'--skip {line}')}."
         )
+
+
+def remedy_for_levels(last_line: int, options: ReadOptions) -> str:
+    skip, nameless = map(options.remedy, (f"--skip {last_line}", "--no-header"))
+    return (
+        f"Write the table with one; or, if columns may go by position, drop it with {skip} and "
+        f"{nameless}."
+    )
 
 
 def _check_printed_index(reading: Reading, header: int, file: str) -> None:

@@ -63,7 +63,8 @@ class _Top:
 
     @cached_property
     def _values(self) -> np.ndarray:
-        return np.array([[*map(_as_float, row)] for row in [self.names, *self.below]])
+        fields = [field for row in [self.names, *self.below] for field in row]
+        return numbers.roughly(fields).reshape(-1, len(self.names))
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -151,10 +152,3 @@ def are_years(fields: list[str]) -> bool:
     return fields == sorted(set(fields)) and all(
         re.fullmatch("(19|20)[0-9]{2}", it) for it in fields
     )
-
-
-def _as_float(field: str) -> float:
-    try:
-        return float(field.replace(",", "."))
-    except ValueError:
-        return np.nan

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,9 +14,11 @@ from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.text.decoder import DelimitedDecoder
 from mapmath.io.text.head import Head
+from mapmath.io.text.header import ENDS_LEVELS, remedy_for_levels
 from mapmath.io.text.lines import LineTable, Parse
 from mapmath.io.text.quick import QuickReader
 from mapmath.io.text.records import Joiner
+from mapmath.io.text.separators import is_word
 from mapmath.io.text.sniff import Sniffed
 from mapmath.io.text.writer import DelimitedWriter
 from mapmath.io.values.convert import Converter
@@ -115,11 +118,14 @@ class DelimitedTable(LineTable):
         is_index = not self.names[0] or self.columns[0].numeric
         names_index = only_a_name and is_index and re.match(r"\W?[^\W\d]", fault.text or "")
         if self.named and line <= self.top + 3 and names_index:
-            reason = "it ends a header of several lines, as pandas writes for a MultiIndex"
-            skip, nameless = map(self.options.remedy, (f"--skip {line}", "--no-header"))
+            remedy = remedy_for_levels(line, self.options)
+            return report.error(fault._replace(reason=ENDS_LEVELS), remedy)
+        if self.named and line == self.top + 1 and (words := self._lines_of_words(self.top)):
+            reason = "it has no number, so it could be the header, or give the units"
             remedy = (
-                "Write the table with one; or, if columns may go by position, drop it with "
-                f"{skip} and {nameless}."
+                f"If line {self.top + words} is the header, pass "
+                f"{self.options.remedy(f'--skip {self.top + words - 1}')}. Else delete the "
+                f"{counted(words, 'line')} below the header."
             )
             return report.error(fault._replace(reason=reason), remedy)
         firsts = [
@@ -132,6 +138,13 @@ class DelimitedTable(LineTable):
             f"flawed row: {fault.reason}. Pass {self.options.remedy(f'--skip {self._misfits}')} to "
             f"drop {counted(self._misfits, 'line')} from the top, or correct the row."
         )
+
+    def _lines_of_words(self, start: int) -> int:
+        """How many lines from that one on have a word in every number column."""
+        width, numeric = self.dialect.width, self.dialect.numeric
+        rows = self.dialect.syntax.fields(self.head.lines[start : start + 100])
+        wordy = (len(it) == width and all(is_word(it[at]) for at in numeric) for it in rows)
+        return len([*itertools.takewhile(bool, wordy)]) if len(numeric) > 1 else 0
 
     def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> DelimitedWriter:
         head = self.head

@@ -1,4 +1,4 @@
-"""Dates and times in ISO 8601, as numbers that can be compared."""
+"""Dates and times as numbers that can be compared."""
 
 from __future__ import annotations
 
@@ -12,6 +12,15 @@ from mapmath.io.values.strings import mask, matches
 
 _TIME = r"[0-9]{4}-(0[1-9]|1[0-2])-[0-3][0-9]( [0-2][0-9]:[0-5][0-9](:[0-5][0-9](\.[0-9]{1,9})?)?)?"
 _OFFSET = r"(?P<time>.*?:[0-9.]+)(?P<hours>[+\-][01][0-9]):?(?P<minutes>[0-5][0-9])?$"
+_UNIX_TIMES = 8e8, 2.2e9  # in seconds, from 1995 to 2039
+
+
+def are_unix_times(values: np.ndarray) -> bool:
+    """Whether all could be recent times, in seconds or in thousandths, millionths or billionths."""
+    low, high = _UNIX_TIMES
+    return len(values) > 0 and any(
+        low * unit <= values.min() and values.max() < high * unit for unit in (1, 1e3, 1e6, 1e9)
+    )
 
 
 def as_seconds(times: pa.Array) -> tuple[np.ndarray, np.ndarray]:
