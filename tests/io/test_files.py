@@ -108,9 +108,10 @@ def test_a_row_of_totals_is_not_a_point(kmeans):
         [*rows, "All,2,3"],
         [rows[0], "Total,4,6", *rows[1:]],
         [*rows, "Subtotal,4,6", "Grand Total,4,6"],
+        [*rows, "Total,7,9"],  # of more rows than are shown
     ):
         asks(others, "could be a row, or the total")
-    assert len(read([*rows, "Total,7,9"]).check().values) == 3  # a firm of that name
+    assert len(read([*rows, "Total,7,9", "c,5,5"]).check().values) == 4  # a firm of that name
 
 
 @pytest.mark.parametrize(

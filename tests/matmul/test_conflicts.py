@@ -59,7 +59,7 @@ def test_which_names_are_shuffled_positions():
             ["zip_id,a", "02134,1", "10001,2"],
             ["zip_id,b", "2134,1", "10001,2"],
             "--transpose-left --format rows",
-            "could be one name or two",
+            "If those are one name, write them alike",
         ),
         (["a,b", "1,10"], [",w", "1,2", "0,3"], "--format rows", "could number the positions"),
         (["b,a", "1,10"], ["a,b", "0.5,2", "1.5,3"], "--format rows", "in another order"),
@@ -158,7 +158,9 @@ def test_a_period_among_the_values(matmul):
     assert "'year' could be" in matmul(x, y, "--transpose-left --format rows", status=2).stderr
     months = ["Jan,Feb,Mar,Apr,May", "1,2,3,4,5"]
     weights = ["month,w", *(f"{month},0.5" for month in (3, 1, 5, 2, 4))]
-    assert "'month' could be" in matmul(months, weights, "--format rows", status=2).stderr
+    assert "pass --right-key" in matmul(months, weights, "--format rows", status=2).stderr
+    asked = matmul(months, weights, "--format rows --right-ignore month", status=2)
+    assert "could number the positions" in asked.stderr
 
 
 def test_numbered_names_are_no_keys(matmul):
@@ -191,3 +193,17 @@ def test_a_sum_of_tables_whose_names_differ(spark):
     a, b = (Matrix.from_numpy(spark, pd.DataFrame([[1, 2]], columns=[*it])) for it in ("pq", "rs"))
     with pytest.raises(InputError, match="names that differ"):
         (a + b).to_numpy()
+
+
+def test_ids_in_a_header_come_back_in_a_list_of_cells(matmul):
+    right = ["k,731,105", "p,1.5,2.5", "q,3.5,4.5"]
+    done = matmul(
+        ["user,k,n", "ann,q,2"], right, "--left-columns user,k,n --header --right-format rows"
+    )
+    assert done.cells == {("ann", 731): 7, ("ann", 105): 9}
+
+
+def test_positions_never_stand_in_for_ids_beside_keys(matmul):
+    right = ["item_id,p,q", "731,1.5,2.5", "105,3.5,4.5"]
+    options = "--left-columns user,k,n --right-format rows --transpose-right"
+    assert "--right-key" in matmul(["user,k,n", "ann,q,2"], right, options, status=2).stderr

@@ -127,7 +127,13 @@ def test_full_lists_are_aligned_by_position(matmul):
 
 
 def test_lists_of_unknown_base_meet_index_to_index(matmul):
-    assert matmul(["0,2\t3"], ["2,5\t7", "3,1\t1"]).cells == {(0, 5): 21}
+    assert matmul(["0,2\t3"], ["2,5\t7", "4,1\t1"]).cells == {(0, 5): 21}
+
+
+def test_a_list_that_would_just_fit_from_1_is_a_question(matmul):
+    left, right = ["0,2\t3"], ["2,5\t7", "3,1\t1"]
+    assert "--index-base 0,1" in matmul(left, right, status=2).stderr
+    assert matmul(left, right, "--index-base 0,1").cells == {(0, 0): 3}
 
 
 def test_a_list_against_positions_must_show_its_base(matmul):

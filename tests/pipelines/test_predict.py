@@ -64,3 +64,9 @@ def test_a_category_that_has_changed_its_spelling(kmeans, mapmath, write):
         path = write(f"new{new}", ["x,area", "1,01", f"2,{new}"])
         done = mapmath("predict", model, path, options="--no-report", status=2 * (new == "2"))
         assert ("or the model's '02'" in done.stderr) == (new == "2")
+
+
+def test_categories_that_have_all_been_renamed(kmeans, mapmath, write):
+    model = kmeans(["x,sex", "1,F", "2,M"], "-k 1 --categories sex").out
+    path = write("new", ["x,sex", "1,female", "2,male"])
+    assert "or the model's 'F'" in mapmath("predict", model, path, status=2).stderr

@@ -60,9 +60,15 @@ def _base_against(
     """The base that the other operand gives to a list that has none."""
     if inner.base is not None or other_inner.base is None:
         return None
-    # LIBSVM has its rows by position, and so no numbering that a list could share.
-    is_libsvm = other_inner.kind == "index" and "position" in (other.rows.kind, other.cols.kind)
-    if is_libsvm and other_inner.base == 0 and inner.size:
+    are_lists = "key" not in (inner.kind, other_inner.kind) and other_inner.kind != "position"
+    fits_from_1 = inner.size == other_inner.size
+    if are_lists and fits_from_1 and matrix.full and other.full:
+        return 1
+    # Where only one of its axes has indices, as in LIBSVM, the other operand shows no numbering
+    # that a list would share.
+    has_positions = "position" in (other.rows.kind, other.cols.kind)
+    in_doubt = (has_positions and other_inner.kind == "index") or (are_lists and fits_from_1)
+    if in_doubt and other_inner.base == 0 and inner.size:
         apart = option(f"--index-base {'1,0' if side == 'LEFT' else '0,1'}", "index_base=1")
         raise InputError(
             f"{side}'s indices have no 0, and the other operand's count from 0. Pass "
@@ -75,8 +81,7 @@ def _base_against(
                 f"operand has only positions. Pass {_INDEX_BASE}."
             )
         return 1
-    both_full = matrix.full and other.full and inner.size == other_inner.size
-    return 1 if both_full and "key" not in (inner.kind, other_inner.kind) else other_inner.base
+    return other_inner.base
 
 
 def _check_keys_count(inner: Axis, lowest: int | None, side: str) -> None:

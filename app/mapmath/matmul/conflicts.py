@@ -158,6 +158,22 @@ def _check_square(table: TiledMatrix, others: list[Labels]) -> None:
             )
 
 
+def check_ids_shown(rows: Axis, cols: Axis, numbers_rows: bool) -> None:
+    """Ask if a result would have keys along one axis, and positions in the place of ids along the
+    other. Unless it `numbers_rows`, its rows show no positions."""
+    sides = [("right", cols, rows), *[("left", rows, cols)] * numbers_rows]
+    for side, axis, other in sides:
+        ids = (it for it in _witnesses(axis) if it.rank == Rank.ID and not it.header)
+        for labels in ids if other.kind in ("key", "name") else ():
+            names = labels.first_names()
+            places = [*map(str, range(axis.first, axis.first + len(names)))]
+            if all(map(str.isdigit, names)) and len(set(names)) == len(names) and names != places:
+                raise InputError(
+                    f"The result would have positions, which could pass for the ids in "
+                    f"{labels.title}. Name that column with {option(f'--{side}-key')}."
+                )
+
+
 def _witnesses(axis: Axis) -> list[Labels]:
     """The labels that could tell of an order other than the axis's own."""
     at_hand = [it for it in axis.labels if it.head] if axis.kind == "position" else []

@@ -15,7 +15,6 @@ from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.conflicts import BY_KEY, BY_POSITION, check_columns, check_positions
 from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
-from mapmath.matmul.name_patterns import near_miss
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -185,7 +184,8 @@ def _require_names(pair: _Pair) -> None:
         if labels and not labels.are_at_hand:
             raise InputError(
                 f"{side} is a result that goes by position along {labels.title}, and does not "
-                f"hold those names. Compute it from cells with keys, or pass {BY_POSITION}."
+                "hold those names. Compute it with "
+                f"{option('--left-key or --right-key', 'key=')}, or pass {BY_POSITION}."
             )
 
 
@@ -219,19 +219,13 @@ def _question(match: _Match) -> InputError:
                 f"those of {titles[1 - side]} in the same order. Sort both alike, or pass "
                 f"{BY_KEY}, or {in_order}."
             )
-    twins = near_miss(*(it.first_names() if it else () for it in match.pair))
-    if twins and twins[0].isdigit():  # names that differ in case have met
-        return InputError(
-            f"{quoted(twins[0], 40)} in {titles[0]} and {quoted(twins[1], 40)} in {titles[1]} "
-            f"could be one name or two. Write them alike, or pass {option('--align names')} to "
-            "match only names that are equal."
-        )
-    side = match.unmatched[0]
+    lone = " and ".join(
+        f"{quoted(overlap.only[side][0])} is not in {titles[1 - side]}" for side in match.unmatched
+    )
+    alike = "If those are one name, write them alike. Else pass" if match.unmatched[1:] else "Pass"
     return InputError(
-        f"The names in {titles[0]} and in {titles[1]} overlap only in part: "
-        f"{quoted(overlap.only[side][0])} is not in {titles[1 - side]}. Pass "
-        f"{option('--align names')} to match the {overlap.common:,} that they share, or "
-        f"{in_order}."
+        f"The inner names overlap only in part: {lone}. {alike} {option('--align names')} to match "
+        f"the {overlap.common:,} that they share, or {in_order}."
     )
 
 

@@ -127,7 +127,8 @@ def test_what_pandas_stores_as_numbers_is_not_always_a_feature(kmeans, tmp_path)
     }
     frame = pd.DataFrame(columns, pd.RangeIndex(101, 103, name="customer"))
     frame.to_parquet(path := tmp_path / "t")
-    done = kmeans(path, "-k 1")
+    assert "'took' could be durations" in kmeans(path, "-k 1", status=2).stderr
+    done = kmeans(path, "-k 1 --ignore took")
     assert done.summary["features"] == ["x"]
     assert pq.read_table(done.out / "labels")["customer"].to_pylist() == [101, 102]
     frame.assign(shop_id=[0.5, 1]).to_parquet(path)

@@ -207,3 +207,13 @@ def test_python_keeps_a_total_if_it_is_told_to(spark, write):
     with pytest.raises(InputError, match="all_rows=True"):
         Matrix.read(spark, path, format="rows").to_numpy()
     assert Matrix.read(spark, path, format="rows", all_rows=True).shape == (4, 2)
+
+
+@pytest.mark.parametrize("label", ["Gesamtergebnis", "Общий итог", "总计", "Mittelwert", "平均"])
+def test_a_footer_in_another_language_that_adds_nothing_up(label):
+    asks(["store,sales,units", *stores(8), f"{label},777,3"], "line 10: it could be a row")
+
+
+def test_a_last_column_that_sums_its_row_under_any_name():
+    rows = [f"{it},{sum(map(int, it.split(',')[1:]))}" for it in stores(8)]
+    asks(["store,a,b,Yhteensa", *rows], "'Yhteensa' could be a pivot table's totals")

@@ -38,7 +38,10 @@ def _refusal(preview: Preview) -> str | None:
             f"{head.file} is one JSON document, and mapmath reads JSON lines: a record on each "
             "line. `jq -c '.[]'` makes those of an array."
         )
-    if re.match(r'\{"(columns":\[.*?\],"(index|data)|schema":\{"fields)":\[', first):
+    if re.fullmatch(r"\[[0-9]+ rows x [0-9]+ columns\]", "".join(head.content[-1:]).strip()):
+        return f"{head.file} is a table as pandas prints it, and may be cut short. Use to_csv."
+    by_column = len(head.content) == 1 and re.match(r'\{"[^"]*":\{"[^"]*":.*\}\}$', first)
+    if by_column or re.match(r'\{"(columns":\[.*?\],"(index|data)|schema":\{"fields)":\[', first):
         return (
             f"{head.file} is one JSON document, as pandas writes them. Save it with "
             "orient='records', lines=True."

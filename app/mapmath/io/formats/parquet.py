@@ -22,6 +22,7 @@ from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
 from mapmath.io.table.chunks import of_file, reading_session
 from mapmath.io.table.columnar import Part, load_files
+from mapmath.io.table.columns import DURATIONS
 from mapmath.io.table.frame import FrameTable
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
@@ -57,12 +58,13 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
     index = [it if isinstance(it, str) else it["name"] for it in indexes]
     table.range_index = _range_index(source, first)
-    times = types.times_as_integers(first)
+    times, durations = types.times_as_integers(first), types.durations(first)
     nulls = [field.name for field in first if field.type == pa.null() and len(subsets) == 1]
     for at, column in enumerate(table.columns):
         kind = "other" if column.name in times else "empty" if column.name in nulls else column.kind
         role = "index" if column.name in index else column.role
-        table.columns[at] = column._replace(kind=kind, role=role)
+        doubt = DURATIONS if column.name in durations else column.doubt
+        table.columns[at] = column._replace(kind=kind, role=role, doubt=doubt)
     return table
 
 

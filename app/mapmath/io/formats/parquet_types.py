@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from pyspark.sql.types import StructType
 
 _UUID = "regexp_replace(lower(hex({})), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-')"
+_INTERVAL = {b"interval": b""}
 _MICROSECONDS = {"ms": "bigint({}) * 1000", "us": "{}", "ns": "{} div 1000"}
 
 
@@ -76,6 +77,8 @@ def read_schema(file: InputFile) -> pa.Schema:
             schema = schema.set(at, schema.field(at).with_type(pa.uuid()))
         if at >= 0 and column.physical_type == "INT96":  # Spark's own timestamps
             schema = schema.set(at, schema.field(at).with_type(pa.timestamp("us", "UTC")))
+        if at >= 0 and column.converted_type == "INTERVAL":  # DuckDB's, which Arrow takes for bytes
+            schema = schema.set(at, schema.field(at).with_metadata(_INTERVAL))
     return schema
 
 
@@ -120,3 +123,7 @@ def times_as_integers(schema: pa.Schema) -> set[str]:
     periods = {it["field_name"] for it in described if it["numpy_type"].startswith("period")}
     elements = {field.name: getattr(field.type, "value_type", field.type) for field in schema}
     return periods | {name for name, type in elements.items() if pa.types.is_temporal(type)}
+
+
+def durations(schema: pa.Schema) -> set[str]:
+    return {it.name for it in schema if pa.types.is_duration(it.type) or it.metadata == _INTERVAL}

@@ -101,7 +101,8 @@ def _column_labels(table: Table, at: int, rank: Rank) -> Labels:
 def _lead(table: Table, features: Features) -> Labels | None:
     first, *others = features.columns
     is_presumed = table.named and features.presumed_text is not None
-    may_be_key = is_presumed and others and table.columns[first].whole
+    stems = {table.names[at].rstrip("0123456789") for at in (first, *others[:1])}  # as of V1, V2
+    may_be_key = is_presumed and len(stems) > 1 and table.columns[first].whole
     return _column_labels(table, first, Rank.SPARE) if may_be_key else None
 
 

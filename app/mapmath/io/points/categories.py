@@ -55,12 +55,15 @@ class Distinct:
 def check_spelling(
     table: Table, columns: list[int], report: ReadReport, known: Iterable[Sequence[str]]
 ) -> None:
-    """Ask about a value that the model lacks, if it is much like one that the table lacks."""
+    """Ask about a value that the model lacks, if it is much like one that the table lacks, or if
+    all the model's values have given way to as many others."""
     for at, trained in zip(columns, known, strict=True):
         found = report.findings["categories", at].times.values
         absent = {_roughly(it): it for it in set(trained) - found}
+        is_renamed = len(found) == len(trained) > 1 and found.isdisjoint(trained)
         for value in sorted(found - set(trained)):
-            if (twin := absent.get(_roughly(value))) is not None:
+            twin = absent.get(_roughly(value), min(trained) if is_renamed else None)
+            if twin is not None:
                 raise InputError(
                     f"{table}: {quoted(value, 40)} in column {quoted(table.names[at], 40)} could "
                     f"be a new category, or the model's {quoted(twin, 40)}. Write it as in "

@@ -13,6 +13,7 @@ from mapmath.io.values import numbers
 
 # nested: holds numbers, in lists of uneven length or in structures. other: dates, bytes, maps.
 Kind = Literal["integer", "float", "vector", "text", "empty", "nested", "other"]
+DURATIONS = "could be durations, so write them as numbers if they are a feature"
 _FRACTION = re.compile(r"[.,%]|[0-9][eEdD]")
 
 
@@ -21,6 +22,7 @@ class Column(NamedTuple):
     kind: Kind
     role: Literal["partition", "index", "earlier label", None] = None  # where the input states one
     sample: Sequence[str] = ()  # the first values that are present, if the input is text
+    doubt: str | None = None  # the two readings, where the way in which it is stored leaves both
 
     @classmethod
     def from_text(cls, name: str, fields: Sequence[str]) -> Column:

@@ -5,6 +5,7 @@ Each `note_` function runs on a chunk in a task. Its `check_` runs on the driver
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -12,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapmath.errors import InputError, quoted
+from mapmath.errors import InputError, listing, quoted
 from mapmath.io.table.columns import Column
 from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.table.rows import Finding, Rows
@@ -23,6 +24,7 @@ _SAMPLE = 1024
 _FEW_WORDS = 3  # a column with no more words than this uses them in the place of numbers
 _NAMES_SHARE = 0.2  # below this, the numbers among varied text are names, like the novel 1984
 _N = rf"(?:{numbers.NUMBER})"
+_SIGNS = r"[%\\\p{Sc}\p{Cf}▲▼△↑↓\s\x{a0}]"
 _HOLDS_NUMBERS = "|".join(
     [
         numbers.VECTOR,
@@ -31,9 +33,10 @@ _HOLDS_NUMBERS = "|".join(
         rf"{_N} [a-z]{{1,12}}(?: [a-z]{{1,6}})?\.?",  # 12 minutes, 800 sq ft
         rf"{_N} ?(?:(?:±|\+/?-) ?{_N}|\[\w+\])",  # with an error, or a footnote
         rf"\[?[A-Za-z][\w.]*\([\[' ]*{_N}(?s:.*)[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
-        rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N} \pL{{1,3}}\.?",  # other currencies
-        r"[A-Z][A-Za-z]?/? ?[0-9]{1,3}(?:[.,][0-9]{3})+(?:[.,][0-9]{2})?",  # Rp432,000
-        rf"[▲▼↑↓] ?{_N}|{_N} ?\({_N}\)",  # with a trend, a share or an error
+        rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N}(?: \pL{{1,3}}| ?\p{{Cyrillic}}{{1,4}})\.?",  # money
+        r"\pL{1,3}\.?/? ?[0-9]{1,3}(?:[.,][0-9]{3})+(?:[.,][0-9]{2})?",  # Rp432,000
+        rf"{_SIGNS}+{_N}{_SIGNS}*|{_N}{_SIGNS}+",  # %12,5 and ▲4.57
+        rf"{_N} ?\({_N}\)|[0-9]' ?[0-9]{{1,2}}\"?",  # with a share or an error; feet and inches
         rf"\{{.*: ?{_N}[,}}].*",  # a structure
         rf"\(?{_N}[+\-]{_N}[ij]\)?",  # complex
         rf"[\[(]+{_N}|{_N}[\])]+",  # an end of a list that a separator has cut off
@@ -77,13 +80,16 @@ def check_numbers_in_text(
     findings = report.findings
     for column, example in _by_column(report, "numbers in text").items():
         words = findings["words", column].times if ("words", column) in findings else 0
-        distinct = sum(topic[:2] == ("word", column) for topic in findings)
-        if distinct <= _FEW_WORDS or example.times >= _NAMES_SHARE * (example.times + words):
+        known = [topic[2] for topic in findings if topic[:2] == ("word", column)]
+        if len(known) <= _FEW_WORDS or example.times >= _NAMES_SHARE * (example.times + words):
             name = columns[column].name or str(column + 1)
             late = "is empty in the first rows, and so " * (columns[column].kind == "empty")
+            beside = f", beside {listing(sorted(known))}" if 0 < len(known) <= _FEW_WORDS else ""
+            is_list = re.fullmatch(r"[^\[(]+([,; ][-0-9.e]+){2,}", example.text)
+            brackets = " A list needs brackets to be a vector." if is_list else ""
             raise InputError(
                 f"{report.where(example)}: column {quoted(name, 40)} {late}could be text, or hold "
-                f"numbers such as {quoted(example.text, 40)}. {remedy(name)}"
+                f"numbers such as {quoted(example.text, 40)}{beside}.{brackets} {remedy(name)}"
             )
 
 

@@ -177,11 +177,13 @@ def _question(table: Table, doubted: dict[int, str], choice: FeatureChoice) -> I
     titles = {at: table.names[at] or str(at + 1) for at in doubted}
     doubts = [f"column {quoted(titles[at], 40)} {doubt}" for at, doubt in doubted.items()]
     more = f"; and {len(doubts) - _MOST_DOUBTS:,} more are in doubt" * (len(doubts) > _MOST_DOUBTS)
+    key = f" If it names the rows, pass {option(f'--{choice.side}-key', 'key=')}."
     return InputError(
         f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}{more}. Pass "
         f"{choice.leave_out(*[*titles.values()][:_MOST_DOUBTS])} to leave "
         f"{'them' if doubts[1:] else 'it'} out, or name all the features with {choice.use()}. "
         "Ranges of positions, like 2..9, will do."
+        + (key if choice.side and choice.key is None and [*doubted] == [0] else "")
     )
 
 

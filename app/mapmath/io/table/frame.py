@@ -15,7 +15,7 @@ from mapmath.io.options import ReadOptions
 from mapmath.io.table import chunks, doubts
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columnar import Part, by_position, escaped
-from mapmath.io.table.columns import Column, ColumnRequest
+from mapmath.io.table.columns import DURATIONS, Column, ColumnRequest
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
 from mapmath.io.table.spark_types import exact_time, from_halves, kind_of, vector_parts
@@ -63,7 +63,12 @@ class FrameTable(Table):
                 field.dataType = ArrayType(FloatType()) if is_array else FloatType()
         hive = source.files[0].partition if source else {}
         columns = [
-            Column(f.name, kind_of(f.dataType), "partition" if f.name in hive else None)
+            Column(
+                f.name,
+                kind_of(f.dataType),
+                "partition" if f.name in hive else None,
+                doubt=DURATIONS if "interval" in f.dataType.typeName() else None,
+            )
             for f in self.fields
         ]
         super().__init__(source, columns, options or ReadOptions(all_rows=True))

@@ -26,7 +26,9 @@ _mentions_id = _matcher(
     r"(.*[\W_])?(?i:u?u?id|guid|fid|gid|objectid|geoid|seqn|rownames?)([\W_\d].*)?"
     r"|(?i:(customer|client|account|order|employee|invoice|phone|card|serial)[ _]?(number|num|nr))"
     r"|(id|ID)[A-Z][a-z].*|(index|Unnamed: 0)([._][xy]|_left|_right)"
-    r"|.+(?i:[ _.](no|key|code))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip|fips|sku)"
+    r"|.+(?i:[ _.](no|key|code|[sfp]k|hash))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip)"
+    r"|(?i:fips|sku|plz|cep|rn|row_?num(ber)?|(\w+_)?(cust|order|part|supp|nation|region)key)"
+    r"|(?i:.*nummer|(code|c[oó]digo|codice|n[°º]|номер|код)([ _.].*)?|.*(番号|编号|編號|번호))"
 )
 is_list_of_ids = _matcher(r"(?i:(.*[\W_])?ids)|.*[a-z]Ids")
 # What a group-by counts, and then leaves the count under its name.
@@ -39,7 +41,7 @@ is_counter = _matcher(
 )
 is_entity = _matcher(
     r"(?i)user|item|movie|product|customer|client|account|store|shop|branch|part|node|doc|patient"
-    r"|subject|student|employee|order|invoice|station|sensor|key|code"
+    r"|subject|student|employee|order|invoice|station|sensor|key|code|year|quarter|month|week"
 )
 _is_kind_of_label = _matcher(r"(?i)name|label|category|group|region|country|city|gene|sample|term")
 is_key = _matcher(
@@ -51,7 +53,11 @@ is_embedding = _matcher(
     r"(.*[\W_]|.*[a-z](?=[A-Z]))?(?i:features?|emb|embed\w*|vec|vectors?)(_.*)?"
 )
 is_value = _matcher(
-    r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight|revenue|sales|gdp)"
+    r"(?i)(.*_)?(value|price|cost|amount|qty|quantity|rating|score|weight|revenue|sales|gdp"
+    r"|income|salary|population|balance)"
+)
+is_duration = _matcher(
+    r"(?i).*(duration|elapsed|avg|average|mean|total|pace|length|runtime|talk|handle|wait|spent).*"
 )
 is_timestamp = _matcher(r"(?i).*time_?stamp.*|ts|(unix_?)?time|epoch")
 _mentions_time = _matcher(
@@ -65,6 +71,22 @@ _are_ends = _matcher(
 _are_row_and_column = _matcher(r"(?i)row[^\n]*\ncol.*|i\nj")
 # A line that is surely a header, though nothing below it is a number.
 is_header_of_keys = _matcher(r"(?i)\W*(row\W+col|source\W+target|src\W+dst|from\W+to)\W*")
+
+# What programs call a total and an average, in the languages that spreadsheets most often have.
+# The patterns serve Arrow too, to which only ASCII letters make a word.
+TOTAL = (
+    r"(?i:\b((sub|grand ?|eind|hoved)?tota(ls?|le|al|ux|lsumma?)|sum(me|a|ma)?|gesamt\w*|insgesamt"
+    r"|toplam|razem|celkem)\b|yhteensä|součet|összeg|összesen|итог|всего|[总總合][计計]|総計|합계)"
+)
+AVERAGE = (
+    r"(?i:\b(average|avg|mean|median[ae]?|overall|mittelwert|durchschnitt|moyenne|promedio"
+    r"|gemiddelde)\b|média|среднее|平均|평균)"
+)
+is_total = _matcher(f".*{TOTAL}.*")
+is_margin = _matcher(
+    r"(?i)(?-i:All)|grand total|gesamtergebnis|total (g[eé]n[eé]ral|geral)|totale complessivo"
+    r"|eindtotaal|totalsumma|suma końcowa|genel toplam|общий итог|总计|總計|総計|총합계"
+)
 
 
 def is_id(name: str) -> bool:

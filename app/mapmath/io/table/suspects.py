@@ -13,13 +13,15 @@ import numpy as np
 
 from mapmath.io.table import names
 from mapmath.io.table.base import Table
-from mapmath.io.table.columns import Column
+from mapmath.io.table.columns import DURATIONS, Column
 from mapmath.io.values import numbers
 from mapmath.io.values.times import are_unix_times
 
 _LEAST_ROWS = 10  # fewer values show a pattern by chance
 _FIRST, _LAST = 24, 8  # of a wide table's columns, those whose values are examined
+_HOURS = re.compile(r"([0-9]+):[0-5][0-9](:[0-5][0-9])?([.,][0-9]+)?")
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
+_DAY = re.compile("(19|20)[0-9]{2}(0[1-9]|1[0-2])([0-3][0-9])?")  # or a month, as 202401
 _FILL_VALUE = re.compile(r"-?9{3,}(\.[09]*)?|-99\.9+|9\.96921\d*e\+36")  # the last is netCDF's
 
 
@@ -61,10 +63,14 @@ class _Head:
             )
         if column.kind == "other" and column.name.lower() in ("embedding", "vector", "features"):
             return "could hold the features, but not as numbers or as an array"
-        if column.role or not column.numeric:
+        if column.role:
             return None
         if column.is_identifier:
-            return self._like_a_feature(at)
+            return self._like_a_feature(at) if column.numeric else None
+        if column.kind == "text" and _are_durations(column):
+            return DURATIONS
+        if column.doubt or not column.numeric:
+            return column.doubt
         is_amount = names.is_value(column.name)
         if not is_amount and self._holds_times(at):
             return "could be dates or times, or a feature"
@@ -74,7 +80,7 @@ class _Head:
             return "could be an identifier, or a feature"
         if fill := self._fill_value(at):
             return f"holds {fill}, which could be a value, or stand for an empty field"
-        if (column.name in ("All", "Grand Total") and at > 1) or self._sums_its_row(at):
+        if (names.is_margin(column.name) and at > 1) or self._sums_its_row(at):
             return "could be a pivot table's totals, or a feature"
         return _left_by_a_program(self._columns, at) if self._table.named else None
 
@@ -145,17 +151,33 @@ class _Head:
         # Of n values drawn from a range of r, all differ with a chance of exp(−n²/2r).
         is_crowded = len(values) ** 2 > 24 * (np.ptp(values) + 1)
         has_pattern = counts_up or is_crowded or (leads and _rises(values))
-        return is_long and has_pattern and irregular > 1
+        return (is_long and has_pattern and irregular > 1) or (leads and self._stands_apart(at))
+
+    def _stands_apart(self, at: int) -> bool:
+        """Whether a first column of distinct whole numbers is unlike the features after it: the
+        only one with no fractions, where there are no names; or of one length, as codes are."""
+        values, others = self._numbers(at), self._features_beside(at)
+        if not others or values.min() < 0 or names.is_value(self._columns[at].name):
+            return False
+        if not self._table.named:
+            return len(values) >= _LEAST_ROWS and all((it % 1).any() for it in others)
+        digits = len(f"{values.min():.0f}")
+        is_one_length = 3 < digits == len(f"{values.max():.0f}")
+        has_peer = any(len(it) and values.min() / 10 < np.median(it) for it in others[:1])
+        return is_one_length and len(values) > 3 and not (has_peer and not (others[0] % 1).any())
 
     def _sums_its_row(self, at: int) -> bool:
-        if self._columns[at].name.casefold() not in ("total", "sum"):
+        name, is_narrow = self._columns[at].name, len(self._numeric_names) <= _FIRST + _LAST
+        is_last = self._table.named and is_narrow and name == self._numeric_names[-1]
+        if not ((is_named_so := names.is_total(name)) or is_last):
             return False
         before = [
             i for i, it in enumerate(self._columns[:at]) if it.numeric and not it.is_identifier
         ]
         own, *others = self._table.first_numbers([at, *before])
         are_whole = len(others) > 1 and all(len(it) == len(own) for it in others)
-        return are_whole and np.allclose(sum(others), own, rtol=1e-3)
+        is_telling = is_named_so or len(np.unique(own)) > 3
+        return are_whole and is_telling and np.allclose(sum(others), own, rtol=1e-3)
 
     def _holds_times(self, at: int) -> bool:
         column = self._columns[at]
@@ -168,6 +190,8 @@ class _Head:
         typical = np.median(np.abs(values))
         if is_named_so:  # from a spreadsheet's day numbers up; but a time may be a duration
             return bool(typical >= (1e8 if "time" in column.name.lower() else 1e4))
+        if len(np.unique(values)) > 2 and all(_DAY.fullmatch(f"{it:.10g}") for it in values):
+            return True
         if typical > 1e10 and not any(values % 86_400_000):  # days, as pandas writes them into JSON
             return True
         is_sure = len(values) >= _LEAST_ROWS or (typical > 1e10 and not any(values % 1000))
@@ -178,7 +202,7 @@ class _Head:
         if names.could_be_id(self._columns[at].name):
             is_flag = np.isin(self._numbers(at), (0, 1)).all()
             return not (is_flag or self._table.has_fractions(at))
-        if self._columns[at].kind != "integer" or at not in self._examined:
+        if at not in self._examined:
             return False
         fields = [*filter(None, self._table.first_values([at])[0])]
         lengths = {len(it.lstrip("-")) for it in fields}
@@ -206,6 +230,16 @@ class _Head:
 
 def _is_named_as_no_feature(column: Column) -> bool:
     return column.is_identifier or names.could_be_id(column.name) or names.is_time(column.name)
+
+
+def _are_durations(column: Column) -> bool:
+    """Like 00:01:35, and no times of day: by name, or past 24 hours, or short and in no order."""
+    if not (column.sample and all(map(_HOURS.fullmatch, column.sample))):
+        return False
+    hours = np.array([float(it.partition(":")[0]) for it in column.sample])
+    in_order = [*column.sample] == sorted(column.sample)
+    is_short = np.median(hours) < 3 and not in_order
+    return bool(names.is_duration(column.name) or hours.max() > 24 or is_short)
 
 
 def _rises(values: np.ndarray) -> bool:

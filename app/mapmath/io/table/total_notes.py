@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mapmath.io.table import names
 from mapmath.io.table.rows import Rows
 from mapmath.io.values.strings import finds
 
@@ -19,7 +20,7 @@ FOOTER_ROWS = 8  # as pandas' describe has
 SHORT = 10_000  # rows; of a longer split, only the likeliest are searched
 _LAST_ROWS = 3  # a total, an average and a footnote
 _SEP = r"[\t,;|:\x01]"
-_WORDS = r"(?i:(sub|grand ?)?totals?|sum|summe|gesamt\w*)"
+_TEXT = r'[^\t,;|\x01"]*'
 
 
 def _field(label: str, first: bool = False) -> str:
@@ -28,15 +29,16 @@ def _field(label: str, first: bool = False) -> str:
 
 
 # Patterns of lines.
-MENTIONS_TOTAL = rf"\b{_WORDS}\b"
-TOTAL = _field(f"{_WORDS}|All")
-MAY_HOLD_MEANS = _field(rf"{_SEP}*({_WORDS}|All|[\w ]*\b(?i:average|avg|mean))", first=True)
-MIDDLE = _field(r"All|(?i:average|avg\.?|mean|median|overall|std\.? ?d?ev)", first=True)
+TOTAL = f"{names.TOTAL}|{_field('All')}"
+MAY_HOLD_MEANS = _field(rf"{_SEP}*(All|{_TEXT}({names.TOTAL}|{names.AVERAGE}){_TEXT})", first=True)
+MIDDLE = _field(
+    rf"All|{names.AVERAGE}\.?|{_TEXT}{names.TOTAL}{_TEXT}|(?i:std\.? ?d?ev)", first=True
+)
 _SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.?|25%|50%|75%)", first=True)
 STATISTIC = f"{MIDDLE}|{_SPREAD}"
 NAMELESS = rf'^((""|NULL|NA)?{_SEP})+[-+0-9.eE,;|\t ]*$'
 _HAS_BLANK = rf'(^|{_SEP})(""|NULL)?[\t,;|\x01]'
-LABELLED = "|".join([MENTIONS_TOTAL, TOTAL, MAY_HOLD_MEANS, STATISTIC, _HAS_BLANK])
+LABELLED = "|".join([TOTAL, MAY_HOLD_MEANS, STATISTIC, _HAS_BLANK])
 
 
 @dataclass(frozen=True)
@@ -164,7 +166,7 @@ def _note_labelled(
     rows.note(("statistics",), times=int(finds(texts, f"{STATISTIC}|{MAY_HOLD_MEANS}").sum()))
     nameless = labelled[finds(texts, NAMELESS)]
     rows.note(("nameless",), times=len(nameless))
-    is_tail = is_short and len(nameless) and nameless[0] == len(rows) - len(nameless) > 9
+    is_tail = is_short and len(nameless) and nameless[0] == len(rows) - len(nameless) > 3
     if is_tail and finds(_as_fields(lines.take(rows.at[:1])), r'^"?\pL').all():
         rows.note(("nameless tail",), nameless[0], rows.text(rows.at[nameless[0]]) or "")
     rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))

@@ -41,7 +41,10 @@ def check_totals(table: Table, report: ReadReport) -> None:
             for row in totals or scope.remarks():
                 other = "the total or a statistic of the others" if totals else "a title or a note"
                 fault = BadRow(
-                    row.split, row.line, f"it could be a row, or {other}", row.text or None
+                    row.split,
+                    row.line,
+                    f"it could be a row, or {other}",
+                    row.text if row.text.strip(",") else None,
                 )
                 raise whole.error(fault, f"Delete it and any like it, or pass {_KEEP} to keep it.")
 
@@ -104,7 +107,7 @@ class _Scope:
         """The labelled rows that hold some column's sum, each alone or all together."""
         for found in *self._each("labelled"), *self._each("all labelled"):
             own, rest = found.times, self._rest
-            is_named = re.search(f"{notes.MENTIONS_TOTAL}|{notes.TOTAL}", found.text)
+            is_named = re.search(notes.TOTAL, found.text)
             lacks_rows = rest.rows > 2 and any(it.bad for it in self.splits)
             if is_named and lacks_rows and (own.values >= rest.values).all():
                 yield found
@@ -155,7 +158,7 @@ class _Scope:
 
     def _holds_means(self, row: Finding) -> bool:
         is_sole_blank = re.match(notes.NAMELESS, row.text) and self.findings["nameless",].times == 1
-        is_named_so = (is_sole_blank and self._rest.rows > 9) or re.search(
+        is_named_so = (is_sole_blank and self._rest.rows > 3) or re.search(
             notes.MAY_HOLD_MEANS, row.text
         )
         is_sole = self.findings["statistics",].times <= notes.FOOTER_ROWS  # many All are a category
@@ -170,7 +173,7 @@ class _Scope:
             least = 1 if counts_rows or re.search(notes.MIDDLE, row.text) else 2
             return least <= self.findings["statistics",].times <= notes.FOOTER_ROWS
         is_outsized = (np.abs(row.times.values) > _OUTSIZED * np.abs(self._means)).all()
-        return bool(is_outsized and re.search(notes.MENTIONS_TOTAL, row.text))
+        return bool(is_outsized and re.search(notes.TOTAL, row.text))
 
 
 def _agree(sums: np.ndarray, expected: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from mapmath import limits
 from mapmath.errors import InputError, LimitError, option, quoted
-from mapmath.io.options import ReadOptions
+from mapmath.io.options import BLANKS, ReadOptions
 from mapmath.io.table.columns import Column
 from mapmath.io.text.dialect import MARKED, SEP_LINE, Dialect
 from mapmath.io.text.head import Head
@@ -55,6 +55,7 @@ def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sni
     if may_be_one_name and (reading.sep, reading.width, options.sep) == (",", 2, None):
         _ask_about_decimal_commas(data, head, options)
     columns = [*map(Column.from_text, names, fields)]
+    _doubt_those_set_apart(columns, reading, len(reading.rows) - len(below))
     dialect = Dialect(
         reading.syntax,
         reading.width,
@@ -67,6 +68,28 @@ def sniff(head: Head, options: ReadOptions, syntax: Syntax | None = None) -> Sni
     top = reading.records[at or 0].line + (at is not None)
     misfits = 0 if at is not None else _misfits(reading)
     return Sniffed(dialect, columns, at is not None or bool(commented), top, misfits)
+
+
+def _doubt_those_set_apart(columns: list[Column], reading: Reading, top: int) -> None:
+    """Whole numbers that are written unlike the others: in quotes, as R writes a factor, or before
+    the only tab, as Hadoop writes a key."""
+    if not (first := [it.text for it in reading.records[top : top + 20]]):
+        return
+    if reading.sep == BLANKS and all(re.fullmatch(r"\d+\t\S+( \S+)+ ?", it) for it in first):
+        columns[0] = columns[0]._replace(
+            doubt="could be a key, which a tab sets apart, or a feature"
+        )
+    numeric = [at for at, it in enumerate(columns) if it.numeric and not it.is_identifier]
+    if not all('"' in text for text in first):
+        return
+    written = replace(reading.syntax, quotes="none").fields(first)
+    plain = [it for it in written if len(it) == reading.width]
+    in_quotes = [at for at in numeric if all(re.fullmatch(r'"\d+"', it[at]) for it in plain)]
+    if any(not it[at].startswith('"') and is_value(it[at]) for it in plain for at in numeric):
+        for at in in_quotes:
+            columns[at] = columns[at]._replace(
+                doubt="could be codes, as it is in quotes, or a feature"
+            )
 
 
 def _ask_about_decimal_commas(rows: list[list[str]], head: Head, options: ReadOptions) -> None:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from mapmath.io.values.strings import finds, holds, mask, matches
 
-MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", "\\n", "<na>"})
+MISSING = frozenset({"", "na", "n/a", "nan", "null", "?", ".", "\\n", "<na>"})
 OTHER_MARK = {".": ",", ",": "."}
 _GROUPERS = "\u00a0\u202f\u2009'\u2019"
 _GAP = "[ \u00a0\u202f]*"
@@ -87,13 +87,15 @@ def grouped(decimal: str) -> str:
 
 def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
     """The fields as bare digits, and each one's currency or percent sign; None if none has one."""
-    odd = finds(fields, r"[^0-9eE+\-.,]")
+    odd = finds(fields, r"[^0-9eE+\-.,]|[0-9]-$")
     if not odd.any():
         return fields, None
     if finds(fields.filter(odd), "(?i)^(true|false)$").any():
         lower = pc.ascii_lower(fields)
         fields = pc.if_else(pc.equal(lower, "true"), "1", fields)
         fields = pc.if_else(pc.equal(lower, "false"), "0", fields)
+    if finds(fields.filter(odd), "-$").any():  # as SAP writes a negative number
+        fields = pc.replace_substring_regex(fields, r"^([0-9.,]*[0-9])-$", r"-\1")
     if holds(fields, "("):  # an accountant's negative number, but not the pair (1,2)
         bracketed = r"^\(([0-9.]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?)(%?)\)$"
         fields = pc.replace_substring_regex(fields, bracketed, r"-\1\2")

@@ -1,0 +1,68 @@
+"""Columns whose way of writing leaves open whether they are features."""
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pytest
+
+from parsing import asks, read
+
+
+def measured(rows=30):
+    return pd.DataFrame(np.random.default_rng(0).random((rows, 2)).round(3), columns=["a", "b"])
+
+
+def with_column(name, values):
+    return measured(len(values)).assign(**{name: values}).to_csv(index=False)
+
+
+@pytest.mark.parametrize("name", ["Kundennummer", "código", "o_custkey", "store_sk", "顧客番号"])
+def test_ids_in_other_languages_and_in_warehouses(name):
+    asks(with_column(name, [7, 9] * 15), "could be an identifier")
+
+
+def test_a_first_column_that_stands_apart():
+    codes = np.random.default_rng(1).choice(np.arange(10_000, 99_999), 30, replace=False)
+    table = measured().set_axis(codes)
+    asks(table.rename_axis("kunde").to_csv(), "'kunde' could number the rows")
+    asks(table.to_csv(header=False), "'1' could number the rows")
+    assert len(read(table.rename_axis("income").to_csv()).check().names) == 3
+
+
+def test_months_as_numbers():
+    asks(with_column("periode", [202401, 202402, 202403] * 10), "could be dates or times")
+
+
+def test_durations_are_not_dropped_as_text():
+    asks(with_column("handled", ["00:01:35", "00:12:07", "00:03:00"]), "could be durations")
+    assert read(with_column("opens", ["08:30", "09:00", "07:45"])).check().names == ["a", "b"]
+
+
+def test_duckdb_s_intervals(kmeans, tmp_path):
+    duckdb.sql("select 1.5 x, interval 3 minute took").write_parquet(path := str(tmp_path / "t"))
+    assert "'took' could be durations" in kmeans(path, "-k 1", status=2).stderr
+
+
+def test_a_key_before_hadoop_s_tab():
+    asks([f"{i % 3}\t{i}.5 2.5 7" for i in range(6)], "'1' could be a key")
+
+
+def test_r_s_factor_of_digits():
+    asks(['"wt","cyl"', '2.6,"6"', '2.3,"4"'], "'cyl' could be codes")
+    assert read(['"wt","cyl"', '"2.6","6"', '"2.3","4"']).check().names == ["wt", "cyl"]
+
+
+@pytest.mark.parametrize("value", ["%12,5", "▲4.57", "120 грн.", "5'11", "Rp432,000"])
+def test_numbers_with_a_sign_of_their_own(value):
+    asks(with_column("c", [value] * 3), "'c' could be text, or hold numbers")
+
+
+def test_a_trailing_minus_and_a_dot_for_a_gap():
+    assert read(["a;b", "1,5-;2", "3,25;4-"]).check().values == [[-1.5, 2], [3.25, -4]]
+    values = read(["a,b", "1,.", "2,.", "3,4.5"], gaps=True).check().values
+    np.testing.assert_equal(values, [[1, np.nan], [2, np.nan], [3, 4.5]])
+
+
+def test_what_pandas_prints_or_writes_by_column(kmeans):
+    assert "orient='records'" in kmeans([measured().to_json()], "-k 1", status=2).stderr
+    assert "Use to_csv" in kmeans([repr(measured(99))], "-k 1", status=2).stderr
