@@ -26,6 +26,10 @@ def test_a_first_column_that_stands_apart():
     table = measured().set_axis(codes)
     asks(table.rename_axis("kunde").to_csv(), "'kunde' could number the rows")
     asks(table.to_csv(header=False), "'1' could number the rows")
+    sampled = table.assign(name="p", age=[30, 41] * 15).set_axis(codes % 997)[["name", "age", "a"]]
+    asks(sampled.to_csv(header=False), "'1' could number the rows")
+    asks(sampled.rename_axis("nr_kl").to_csv(), "'nr_kl' could number the rows")
+    asks(with_column("Account", codes), "'Account' could number the rows")
     assert len(read(table.rename_axis("income").to_csv()).check().names) == 3
 
 
@@ -66,3 +70,8 @@ def test_a_trailing_minus_and_a_dot_for_a_gap():
 def test_what_pandas_prints_or_writes_by_column(kmeans):
     assert "orient='records'" in kmeans([measured().to_json()], "-k 1", status=2).stderr
     assert "Use to_csv" in kmeans([repr(measured(99))], "-k 1", status=2).stderr
+
+
+def test_amounts_behind_a_letter():
+    asks(with_column("sales", ["R25318", "R1532"]), "'sales' could be codes, or amounts")
+    assert read(with_column("route", ["R25318", "R1532"])).check().names == ["a", "b"]

@@ -20,6 +20,7 @@ from mapmath.io.values.times import are_unix_times
 _LEAST_ROWS = 10  # fewer values show a pattern by chance
 _FIRST, _LAST = 24, 8  # of a wide table's columns, those whose values are examined
 _HOURS = re.compile(r"([0-9]+):[0-5][0-9](:[0-5][0-9])?([.,][0-9]+)?")
+_PREFIXED = re.compile(r"-?[^\W\d]{1,3}\.? ?-?[0-9][0-9., ]*")  # as money is: R1532, kr 95
 _CLOCK = re.compile(r"[0-9]{2}:[0-9]{2}:[0-9]{2}$")
 _DAY = re.compile("(19|20)[0-9]{2}(0[1-9]|1[0-2])([0-3][0-9])?")  # or a month, as 202401
 _FILL_VALUE = re.compile(r"-?9{3,}(\.[09]*)?|-99\.9+|9\.96921\d*e\+36")  # the last is netCDF's
@@ -69,9 +70,11 @@ class _Head:
             return self._like_a_feature(at) if column.numeric else None
         if column.kind == "text" and _are_durations(column):
             return DURATIONS
+        is_amount = names.is_value(column.name)
+        if column.kind == "text" and is_amount and _are_prefixed_numbers(column):
+            return "could be codes, or amounts with letters, so write them as numbers"
         if column.doubt or not column.numeric:
             return column.doubt
-        is_amount = names.is_value(column.name)
         if not is_amount and self._holds_times(at):
             return "could be dates or times, or a feature"
         if self._identifies_rows(at):
@@ -140,7 +143,7 @@ class _Head:
             return False
         counts_up, is_long = bool((np.diff(values) == 1).all()), len(values) >= _LEAST_ROWS
         is_coordinate = column.name == "X" and "Y" in self._numeric_names
-        if leads and names.is_entity(column.name):
+        if (leads or is_long) and names.is_entity(column.name):
             return True
         is_numbering = counts_up and values[0] in (0, 1)
         if names.is_counter(column.name) and not is_coordinate and (leads or counts_up):
@@ -155,12 +158,17 @@ class _Head:
 
     def _stands_apart(self, at: int) -> bool:
         """Whether a first column of distinct whole numbers is unlike the features after it: the
-        only one with no fractions, where there are no names; or of one length, as codes are."""
+        only such column, with no name or before a label; or of one length, as codes are."""
         values, others = self._numbers(at), self._features_beside(at)
         if not others or values.min() < 0 or names.is_value(self._columns[at].name):
             return False
+        is_before_label = any(it.kind == "text" for it in self._columns[at + 1 : at + 2])
+        if (is_before_label or not self._table.named) and len(values) >= _LEAST_ROWS:
+            peers = (it for it in others if not (it % 1).any())
+            if all(_is_irregular(values) and len(np.unique(it)) < len(it) for it in peers):
+                return True
         if not self._table.named:
-            return len(values) >= _LEAST_ROWS and all((it % 1).any() for it in others)
+            return False
         digits = len(f"{values.min():.0f}")
         is_one_length = 3 < digits == len(f"{values.max():.0f}")
         has_peer = any(len(it) and values.min() / 10 < np.median(it) for it in others[:1])
@@ -230,6 +238,10 @@ class _Head:
 
 def _is_named_as_no_feature(column: Column) -> bool:
     return column.is_identifier or names.could_be_id(column.name) or names.is_time(column.name)
+
+
+def _are_prefixed_numbers(column: Column) -> bool:
+    return bool(column.sample) and all(map(_PREFIXED.fullmatch, column.sample))
 
 
 def _are_durations(column: Column) -> bool:
