@@ -237,7 +237,7 @@ def test_a_header_of_shuffled_positions_against_an_array(matmul, tmp_path):
 def test_the_inner_key_is_not_multiplied_as_a_value(matmul):
     ratings, factors = ["user,item,n", "a,1,5", "a,2,3"], ["item,f,g", "2,0.5,1.5", "1,2.0,4.5"]
     columns = "--left-columns user,item,n"
-    assert "'item' could be the inner key" in matmul(ratings, factors, columns, status=2).stderr
+    assert "could be column 'item'" in matmul(ratings, factors, columns, status=2).stderr
     keyed = matmul(ratings, factors, f"{columns} --right-key item --to cells")
     assert keyed.cells == {("a", "f"): 11.5, ("a", "g"): 27}
 

@@ -79,7 +79,7 @@ def test_which_names_are_shuffled_positions():
             ["t_1,t_2,t_3", "1,0,2"],
             ["t,p", "3,9.5", "1,1.5", "2,4.5"],
             "--format rows",
-            "'t' could",
+            "could be column 't'",
         ),
         (["column,row,n", "1,2,5"], ["i,j,n", "1,2,5"], "--format cells", "in that order"),
         (["target,source", "1,2"], ["target,source", "2,1"], "--format cells", "in that order"),
@@ -103,7 +103,7 @@ def test_libsvm_from_0_and_a_list_from_1(matmul):
 def test_a_first_column_that_both_tables_have(matmul):
     x, y = ["plant,a", "17,1", "42,10", "23,100"], ["plant,y", "42,2", "23,3", "17,1"]
     options = "--transpose-left --format rows"
-    assert "'plant' could be the inner key" in matmul(x, y, options, status=2).stderr
+    assert "could be column 'plant'" in matmul(x, y, options, status=2).stderr
     keyed = matmul(x, y, f"{options} --left-key plant --right-key plant --to cells")
     assert keyed.cells == {("a", "y"): 321}
 
@@ -112,7 +112,8 @@ def test_a_first_column_that_holds_the_other_header(matmul):
     left, right = ["user,1,2,3", "ann,1,10,100"], ["bolt,price", "3,3", "1,1", "2,2"]
     options = "--left-key user --left-header --to cells"
     assert (
-        "'bolt' could be" in matmul(left, right, f"{options} --right-format rows", status=2).stderr
+        "could be column 'bolt'"
+        in matmul(left, right, f"{options} --right-format rows", status=2).stderr
     )
     assert matmul(left, right, f"{options} --right-key bolt").cells == {("ann", "price"): 321}
 
@@ -155,7 +156,9 @@ def test_a_period_among_the_values(matmul):
     panel = [(firm, year) for firm in "pq" for year in range(2021, 2025)]
     x = ["firm,year,a,b", *(f"{firm},{year},0.5,1.5" for firm, year in panel)]
     y = ["firm,year,c,d", *(f"{firm},{4045 - year},2.5,{year}.5" for firm, year in panel)]
-    assert "'year' could be" in matmul(x, y, "--transpose-left --format rows", status=2).stderr
+    assert (
+        "could be column 'year'" in matmul(x, y, "--transpose-left --format rows", status=2).stderr
+    )
     months = ["Jan,Feb,Mar,Apr,May", "1,2,3,4,5"]
     weights = ["month,w", *(f"{month},0.5" for month in (3, 1, 5, 2, 4))]
     assert "pass --right-key" in matmul(months, weights, "--format rows", status=2).stderr

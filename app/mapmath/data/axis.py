@@ -27,6 +27,7 @@ class Rank(IntEnum):
     INDEX = 2  # an index without a name, which has been filtered or shuffled
     COUNTER = 3  # one that only counts
     SPARE = 4  # any other column of whole numbers that is no feature
+    VALUES = 5  # a feature, with no sign of being a key
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +84,7 @@ class Axis:
     by_order: bool = field(default=False, compare=False)  # nobody named that column
     # A table's first column of values, if it could as well be the rows' keys.
     lead: Labels | None = field(default=None, compare=False)
+    left_out: tuple[str, ...] = field(default=(), compare=False)  # columns taken for identifiers
     count: int | None = None  # of the ids, where integer keys are those
     order: tuple[Any, ...] | None = None  # of names that have their own, as a header's do
     title: str = ""  # of that header, for messages

@@ -44,4 +44,5 @@ def _with_cols(
     matrix: TiledMatrix, axis: Axis, rekey: Callable[[np.ndarray], np.ndarray]
 ) -> TiledMatrix:
     tiles = matrix.tiles.map(lambda tile: tile.with_cols(rekey(tile.cols)))
-    return replace(matrix, tiles=tiles, cols=axis, known=None)
+    cols = replace(axis, left_out=matrix.cols.left_out)
+    return replace(matrix, tiles=tiles, cols=cols, known=None)

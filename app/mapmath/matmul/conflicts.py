@@ -29,11 +29,10 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
     """Ask if a key would be multiplied as a value, or would meet a key of another kind."""
     for other, table in (left.T, right), (right, left.T):
         table = labelled_by_keys(table)
-        if table.rows.kind == "position" and (name := _key_among_values(other, table)):
-            assert table.cols.header is not None
+        if table.rows.kind == "position" and (column := _key_among_values(other, table)):
             raise InputError(
-                f"{quoted(name)} could be the inner key, or a column of values in "
-                f"{table.cols.header.title}. Pass {BY_KEY}, or {BY_POSITION}."
+                f"The inner key could be {column}, or that could hold values. Pass {BY_KEY}, or "
+                f"{BY_POSITION}."
             )
     _check_spelling(left, right)
     ours, theirs = ([*map(_what_keys_name, (it.rows, it.cols))] for it in (left, right))
@@ -45,6 +44,19 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
             f"{quoted(shared[0])}. Transpose one, or give the order of the keys with "
             f"{option('--left-columns and --right-columns', 'columns=')}."
         )
+
+
+def check_left_out(left: TiledMatrix, right: TiledMatrix) -> None:
+    """Ask about a column that was taken for an identifier, if the other operand has its name."""
+    for side, own, other in ("left", left.cols, right), ("right", right.rows, left.T):
+        for name in own.left_out:
+            is_key = other.stats.rows.is_text and name in other.stats.rows.keys
+            if is_key or any(name in it.first_names() for it in other.rows.labels if not it.header):
+                raise InputError(
+                    f"{side.upper()}'s column {quoted(name, 40)} could be an identifier, or meet "
+                    f"the other operand's row of that name. Pass {option(f'--{side}-features')} to "
+                    "name the columns that take part."
+                )
 
 
 def _check_spelling(left: TiledMatrix, right: TiledMatrix) -> None:
@@ -74,25 +86,44 @@ def _what_keys_name(axis: Axis) -> str:
 def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:
     """A column of the table's values that could be the key to the other operand's rows."""
     header, inner, lead = table.cols.header, other.rows, table.rows.lead
+    if lead and inner.header and _holds_header(lead, inner.header):
+        return lead.title
     if not (header and header.header):
         return None
     keys = [it.column for it in inner.labels if it.rank < Rank.SPARE and it.table != header.table]
     names = {str(name).casefold() for name in header.header}
     for key in filter(None, [inner.column, *(keys if len(names) > 1 else ())]):
         if key.casefold() in names:
-            return key
-    if lead is None:
+            return f"column {quoted(key)} of {header.table or header.title}"
+    if lead is None or lead.rank == Rank.VALUES:
         return None
     if table.rows.size > 4 and are_shuffled_positions(lead.first_names(), table.rows.size):
         is_same_table = inner.lead and inner.lead.first_names() == lead.first_names()
-        return None if is_same_table else lead.column
+        return None if is_same_table else lead.title
     is_a_copy = other.cols.header and other.cols.header.header == header.header
     for theirs in filter(None, [inner.lead, *inner.labels]):
-        if theirs.head and theirs.table != lead.table:
+        if theirs.head and theirs.table != lead.table and theirs.rank != Rank.VALUES:
             own, others = lead.first_names(), theirs.first_names()
             if not (is_a_copy and own == others) and _hold_same_keys(lead, theirs, inner.size):
-                return lead.column
+                return lead.title
     return None
+
+
+def _holds_header(lead: Labels, header: Labels) -> bool:
+    """Whether a column has the numbers of the other operand's header, as wavelengths or rates."""
+    theirs = {*map(_as_number, header.first_names())}
+    if None in theirs or len(theirs) < 2:
+        return False
+    own = [*map(_as_number, lead.first_names())]
+    if theirs <= {*range(len(theirs) + 1)}:  # small integers agree by chance
+        return len(own) > 4 and len(own) == len(theirs) and set(own) == theirs
+    return 2 * len(theirs.intersection(own)) > len(own)
+
+
+def _as_number(name: str) -> float | None:
+    """Without its unit, and whatever its decimal mark."""
+    found = re.fullmatch(r"[^\w-]?(-?[0-9]{1,18}([.,][0-9]+)?) ?\W?", name)
+    return float(found[1].replace(",", ".")) if found else None
 
 
 def _hold_same_keys(lead: Labels, theirs: Labels, size: int) -> bool:

@@ -13,7 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, option, quoted
-from mapmath.matmul.conflicts import BY_KEY, BY_POSITION, check_columns, check_positions
+from mapmath.matmul.conflicts import (
+    BY_KEY,
+    BY_POSITION,
+    check_columns,
+    check_left_out,
+    check_positions,
+)
 from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
 from mapmath.spark.job import Job
 
@@ -123,6 +129,8 @@ def meet_by_name(
             f"{option('--align')}, or ignore that column in place of naming it as the key."
         )
     pairs = [] if how == "positions" else _pairs(left.cols, right.rows)
+    if how != "positions":
+        check_left_out(left, right)
     if how is None:
         check_columns(left, right)
     for pair in pairs:

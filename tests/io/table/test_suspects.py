@@ -56,7 +56,9 @@ def test_r_s_factor_of_digits():
     assert read(['"wt","cyl"', '"2.6","6"', '"2.3","4"']).check().names == ["wt", "cyl"]
 
 
-@pytest.mark.parametrize("value", ["%12,5", "▲4.57", "120 грн.", "5'11", "Rp432,000"])
+@pytest.mark.parametrize(
+    "value", ["%12,5", "▲4.57", "120 грн.", "5'11", "Rp432,000", "1h 59m", "PT4M13S", "120/80"]
+)
 def test_numbers_with_a_sign_of_their_own(value):
     asks(with_column("c", [value] * 3), "'c' could be text, or hold numbers")
 
@@ -75,3 +77,24 @@ def test_what_pandas_prints_or_writes_by_column(kmeans):
 def test_amounts_behind_a_letter():
     asks(with_column("sales", ["R25318", "R1532"]), "'sales' could be codes, or amounts")
     assert read(with_column("route", ["R25318", "R1532"])).check().names == ["a", "b"]
+
+
+def test_long_codes_that_a_gap_has_made_floats():
+    codes = [np.nan, *np.random.default_rng(2).integers(4e12, 5e12, 29)]
+    asks(with_column("article", codes), "'article' could be an identifier", gaps=True)
+
+
+def test_a_printed_table_that_wraps_is_two_tables():
+    asks(["a b c", *["1 2 3"] * 3, "d e f", "4 5 6"], "line 5: 'd e f' is another header")
+
+
+def test_sql_is_refused(kmeans):
+    assert "is SQL" in kmeans(["INSERT INTO t VALUES('a',1,2,3);"], "-k 1", status=2).stderr
+
+
+def test_a_number_that_is_both_a_name_and_a_position():
+    lines = ["name,0,1,2", "p,5,6,7"]
+    asks(lines, r"Write 1\.\.1 for the position, or 3\.\.3", columns=["1", "2"], header=True)
+    for columns in ["3..4"], [3, 4]:
+        assert read(lines, columns=columns, header=True).values == [[6, 7]]
+    assert read(lines, columns=["0", "1"], header=True).values == [[5, 6]]

@@ -217,3 +217,14 @@ def test_a_footer_in_another_language_that_adds_nothing_up(label):
 def test_a_last_column_that_sums_its_row_under_any_name():
     rows = [f"{it},{sum(map(int, it.split(',')[1:]))}" for it in stores(8)]
     asks(["store,a,b,Yhteensa", *rows], "'Yhteensa' could be a pivot table's totals")
+
+
+@pytest.mark.parametrize("below", ["Weighted Average,7,2", "N,12,12", "Target,500,5"])
+def test_a_last_row_that_is_no_shop(below):
+    asks(["store,sales,units", *stores(12), below], "line 14: it could be a row")
+
+
+def test_a_yardstick_at_the_top_and_a_margin_of_means():
+    asks(["store,sales,units", "    Points Possible,999,10", *stores(12)], "line 2: it could be")
+    rows = [f"{it},{sum(map(int, it.split(',')[1:])) / 2}" for it in stores(8)]
+    asks(["store,a,b,Average", *rows], "'Average' could be a pivot table's totals")

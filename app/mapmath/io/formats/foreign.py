@@ -31,6 +31,8 @@ def _refusal(preview: Preview) -> str | None:
     first = "".join(head.content[:1]).strip()
     if first.lower().startswith("@relation"):
         return _arff(preview)
+    if re.match(r"(?i)(insert into|create table|begin transaction|pragma)\b.*[(;]", first):
+        return f"{head.file} is SQL. Export the table as CSV or Parquet."
     if re.match(r"\[\[ *[-0-9.e+]+ +[-0-9]", first):
         return f"{head.file} is an array as NumPy prints it, with few digits. Use numpy.save."
     if re.match(r"\[\s*([\[{]|$)", first) or first == "{":

@@ -127,9 +127,9 @@ def _is_own_id(column: Column) -> bool:
 
 def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     option = options.option("columns")
-    if len(options.columns) not in (2, 3):
+    if len(chosen := table.find_all(options.columns, option)) not in (2, 3):
         raise InputError(f"{option} takes a row, a column and a value, or a row and a vector.")
-    row, second, *value = (table.find(name, option) for name in options.columns)
+    row, second, *value = chosen
     if table.columns[second].kind == "vector" and not value:
         return CellLayout(row, None, second, keyed=True, vector=table.vector_shape(second).size)
     name = table.names[second]

@@ -54,9 +54,7 @@ def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 
     tiles = pieces.placed().map(lambda placed: Tile.from_array(placed[1], placed[0] + 1, first_col))
     labels, lead = _row_labels(job, table, features, report), _lead(table, features)
     rows = replace(Axis.positions(report.rows), labels=labels, lead=lead)
-    cols = replace(
-        Axis.positions(features.dimensions, first_col), labels=header_labels(job, table, features)
-    )
+    cols = column_axis(job, table, features, first_col)
     stats = matrix_stats(tiles)
     full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
     matrix = TiledMatrix(tiles, rows, cols, integer, full, whole_rows=True, known=stats)
@@ -78,7 +76,17 @@ def _check_file_order(table: Table, options: OperandOptions) -> None:
             )
 
 
-def header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
+def column_axis(job: Job, table: Table, features: Features, first: int) -> Axis:
+    presumed = () if features.presumed_text is None else features.left_out
+    ids = (table.columns[at] for at, why in presumed if why == "identifier")
+    return replace(
+        Axis.positions(features.dimensions, first),
+        labels=_header_labels(job, table, features),
+        left_out=tuple(it.name for it in ids if it.numeric and it.name and not it.role),
+    )
+
+
+def _header_labels(job: Job, table: Table, features: Features) -> tuple[Labels, ...]:
     if features.vector:
         return vector_labels(job, table, features.columns[0])
     if not table.named:
@@ -100,10 +108,12 @@ def _column_labels(table: Table, at: int, rank: Rank) -> Labels:
 
 def _lead(table: Table, features: Features) -> Labels | None:
     first, *others = features.columns
-    is_presumed = table.named and features.presumed_text is not None
-    stems = {table.names[at].rstrip("0123456789") for at in (first, *others[:1])}  # as of V1, V2
-    may_be_key = is_presumed and len(stems) > 1 and table.columns[first].whole
-    return _column_labels(table, first, Rank.SPARE) if may_be_key else None
+    if features.presumed_text is None or not others:
+        return None
+    lead = _column_labels(table, first, Rank.SPARE)
+    stems = {table.names[at].rstrip("0123456789") for at in (first, others[0])}  # as of V1, V2
+    is_like_a_key = len(stems) > 1 and table.columns[first].whole
+    return lead if is_like_a_key else replace(lead, rank=Rank.VALUES)
 
 
 def _row_labels(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mapmath.data.axis import Axis, Labels, Rank
+from mapmath.data.axis import Labels, Rank
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import keyed_by_header
 from mapmath.data.tile import Tile
@@ -18,7 +18,7 @@ from mapmath.errors import InputError, quoted
 from mapmath.io.matrix.cells import from_vectors
 from mapmath.io.matrix.numbering import named_axis
 from mapmath.io.matrix.operand import Operand, OperandOptions, merge_duplicates, scan_pieces
-from mapmath.io.matrix.rows import header_labels, read_rows
+from mapmath.io.matrix.rows import column_axis, read_rows
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.features import FeatureChoice, choose_features
@@ -31,7 +31,7 @@ from mapmath.spark.job import Job
 def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     """Dense rows under the keys in one column, with the header's names for their column keys."""
     assert options.key is not None
-    key = table.find(options.key, options.option("key"))
+    key = table.find_one(options.key, options.option("key"))
     choice = FeatureChoice(options.features, options.ignore, side=options.side, key=key)
     features = choose_features(table, choice)
     left_out = [(at, "key" if at == key else why) for at, why in features.left_out]
@@ -66,9 +66,7 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     labels = Labels(title, name.casefold(), Rank.ID, load=None, are_keys=True)
     is_text = rows.text or (isinstance(table, FrameTable) and table.is_string(key))
     rows = replace(rows, text=is_text, labels=(labels,), column=name)
-    cols = replace(
-        Axis.positions(features.dimensions, 0), labels=header_labels(job, table, features)
-    )
+    cols = column_axis(job, table, features, 0)
     full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
     matrix = keyed_by_header(TiledMatrix(tiles, rows, cols, integer, full, whole_rows, known=stats))
     if matrix.cols.kind == "position" and not features.vector:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -72,8 +73,8 @@ def check_spelling(
 
 
 def _roughly(value: str) -> str:
-    """Without what programs change: case, leading zeros, and their words for truth and for none."""
-    value = {"true": "1", "false": "0"}.get(value := value.casefold(), value)
+    """Without what programs change: case, accents' form, leading zeros, words for truth or none."""
+    value = {"true": "1", "false": "0"}.get(value := normalize("NFC", value).casefold(), value)
     return "" if is_missing(value) else (value.lstrip("0") or "0") if value.isdigit() else value
 
 

@@ -217,8 +217,15 @@ class Table(ABC):
             f"{option}: {self} has no column {quoted(str(name))}. It has {listing(self.names)}."
         )
 
+    def find_one(self, name: str | int, option: str) -> int:
+        first, *more = self.find_all([name], option)
+        if more:
+            raise InputError(f"{option} takes one column.")
+        return first
+
     def find_all(self, names: Sequence[str | int], option: str) -> list[int]:
-        """Columns by name, by position, or as a range of positions such as 2..9."""
+        """The columns that a user has given by name, by position, or as a range such as 2..9."""
+        self._check_numbers(names, option)
         found: list[int] = []
         for name in names:
             ends = re.fullmatch(r"([0-9]+)\.\.([0-9]+)", str(name))
@@ -230,6 +237,19 @@ class Table(ABC):
             else:
                 found.append(self.find(name, option))
         return found
+
+    def _check_numbers(self, names: Sequence[str | int], option: str) -> None:
+        """Ask about numbers that could be either names in a file's header, or positions."""
+        places = [int(it) if re.fullmatch("[1-9][0-9]{0,8}", str(it)) else 0 for it in names]
+        if not (self.source and all(0 < it <= len(self.columns) for it in places)):
+            return
+        for name, place in zip(names, places, strict=True):
+            if (named := self.find(name, option) + 1) != place:
+                raise InputError(
+                    f"{option}: {name} could be a position in {self}, or the name of its column "
+                    f"{named}. Write {place}..{place} for the position, or {named}..{named} for "
+                    "the column of that name."
+                )
 
 
 def _fold(name: str) -> str:

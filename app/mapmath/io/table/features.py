@@ -36,6 +36,12 @@ class FeatureChoice:
     def use(self, what: str = "") -> str:
         return option(f"--{self.side}-features{what}" if self.side else f"--columns{what}")
 
+    @property
+    def or_key(self) -> str:
+        """One more remedy, for an operand that has no key."""
+        key = option(f"--{self.side}-key", "key=")
+        return f" If it names the rows, pass {key}." if self.side and self.key is None else ""
+
     def leave_out(self, *more: str) -> str:
         """The option, ready to paste, for those columns and the ones that are left out already."""
         flag = f"--{self.side}-ignore" if self.side else "--ignore"
@@ -97,7 +103,7 @@ class Features:
         def remedy(name: str) -> str:
             return (
                 f"Pass {self.choice.leave_out(name)} to leave it out, or name it in "
-                f"{self.choice.use()} once all its values are numbers."
+                f"{self.choice.use()} once all its values are numbers.{self.choice.or_key}"
             )
 
         of_text = table.text_report(self.presumed_text or [], report)
@@ -140,7 +146,7 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
 
 
 def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) -> Features:
-    weight = None if choice.weight is None else table.find(choice.weight, "--weight")
+    weight = None if choice.weight is None else table.find_one(choice.weight, "--weight")
     ignored = set(table.find_all(choice.ignore, choice.leave_out())) | {*categories, choice.key}
     reasons = {i: why for i, column in enumerate(table.columns) if (why := why_left_out(column))}
     if choice.columns:
@@ -177,13 +183,11 @@ def _question(table: Table, doubted: dict[int, str], choice: FeatureChoice) -> I
     titles = {at: table.names[at] or str(at + 1) for at in doubted}
     doubts = [f"column {quoted(titles[at], 40)} {doubt}" for at, doubt in doubted.items()]
     more = f"; and {len(doubts) - _MOST_DOUBTS:,} more are in doubt" * (len(doubts) > _MOST_DOUBTS)
-    key = f" If it names the rows, pass {option(f'--{choice.side}-key', 'key=')}."
     return InputError(
         f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}{more}. Pass "
         f"{choice.leave_out(*[*titles.values()][:_MOST_DOUBTS])} to leave "
         f"{'them' if doubts[1:] else 'it'} out, or name all the features with {choice.use()}. "
-        "Ranges of positions, like 2..9, will do."
-        + (key if choice.side and choice.key is None and [*doubted] == [0] else "")
+        "Ranges of positions, like 2..9, will do." + (choice.or_key if [*doubted] == [0] else "")
     )
 
 

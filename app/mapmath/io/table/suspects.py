@@ -185,7 +185,9 @@ class _Head:
         own, *others = self._table.first_numbers([at, *before])
         are_whole = len(others) > 1 and all(len(it) == len(own) for it in others)
         is_telling = is_named_so or len(np.unique(own)) > 3
-        return are_whole and is_telling and np.allclose(sum(others), own, rtol=1e-3)
+        if not (are_whole and is_telling):
+            return False
+        return any(np.allclose(sum(others) / it, own, rtol=1e-3) for it in (1, len(others)))
 
     def _holds_times(self, at: int) -> bool:
         column = self._columns[at]
@@ -213,6 +215,9 @@ class _Head:
         if at not in self._examined:
             return False
         fields = [*filter(None, self._table.first_values([at])[0])]
+        values = self._numbers(at)
+        if self._columns[at].kind == "float" and not (values % 1).any():  # pandas had a gap there
+            fields = [f"{it:.0f}" for it in values] if (np.abs(values) < 1e16).all() else []
         lengths = {len(it.lstrip("-")) for it in fields}
         if len(fields) < _LEAST_ROWS or not all(it.lstrip("+-").isdigit() for it in fields):
             return False

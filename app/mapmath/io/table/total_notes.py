@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -31,11 +32,10 @@ def _field(label: str, first: bool = False) -> str:
 # Patterns of lines.
 TOTAL = f"{names.TOTAL}|{_field('All')}"
 MAY_HOLD_MEANS = _field(rf"{_SEP}*(All|{_TEXT}({names.TOTAL}|{names.AVERAGE}){_TEXT})", first=True)
-MIDDLE = _field(
-    rf"All|{names.AVERAGE}\.?|{_TEXT}{names.TOTAL}{_TEXT}|(?i:std\.? ?d?ev)", first=True
-)
+MIDDLE = _field(rf"All|{_TEXT}({names.TOTAL}|{names.AVERAGE}){_TEXT}|(?i:std\.? ?d?ev)", first=True)
 _SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.?|25%|50%|75%)", first=True)
 STATISTIC = f"{MIDDLE}|{_SPREAD}"
+_YARDSTICK = _field(names.YARDSTICK, first=True)
 NAMELESS = rf'^((""|NULL|NA)?{_SEP})+[-+0-9.eE,;|\t ]*$'
 _HAS_BLANK = rf'(^|{_SEP})(""|NULL)?[\t,;|\x01]'
 LABELLED = "|".join([TOTAL, MAY_HOLD_MEANS, STATISTIC, _HAS_BLANK])
@@ -60,11 +60,11 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
         return
     width, values = values.shape[1], values[:, :SUMMED_COLUMNS]
     is_short = not rows.lines_before and len(rows) <= SHORT
+    if is_short:
+        _note_ends(rows, values[-1])
     with np.errstate(all="ignore"):
         if np.isnan(sums := np.ones(len(rows)) @ values).any():
             _note_titles(rows, np.flatnonzero(np.isnan(values).all(axis=1)), width)
-            if is_short:
-                _note_count(rows, values[-1])
             sums = (values := np.nan_to_num(values)).sum(axis=0)
         rows.note(("sums",), times=Sums(len(rows), sums))
         largest = int(values[:, 0].argmax())
@@ -100,12 +100,14 @@ def _note_titles(rows: Rows, empty: np.ndarray, width: int) -> None:
             rows.note((topic, rows.split, rows.lines_before), row, rows.text(rows.at[row]) or "")
 
 
-def _note_count(rows: Rows, last: np.ndarray) -> None:
-    """Note a last line like `EOF,60,,`, whose only numbers are that of the rows above."""
-    present, line = last[~np.isnan(last)], rows.text(rows.at[-1]) or ""
-    is_partial = 0 < len(present) < len(last) and line.lstrip('"')[:1].isalpha()
-    if is_partial and len(rows) > 10 and (present == len(rows) - 1).all():
-        rows.note(("derived",), len(rows) - 1, line)
+def _note_ends(rows: Rows, last: np.ndarray) -> None:
+    """Note a yardstick at either end, and a last line like `EOF,60,,` that counts the rows."""
+    for row in {0, len(rows) - 1}:
+        line = rows.text(rows.at[row]) or ""
+        present = last[~np.isnan(last)]
+        counts = row > 9 and len(last) > 1 and {*present} == {row} and re.match(r'"?[^\W\d]', line)
+        if counts or re.match(_YARDSTICK, line[:40]):
+            rows.note(("derived",), row, line)
 
 
 def _statistics(values: np.ndarray) -> Iterator[int]:

@@ -23,6 +23,8 @@ from mapmath.io.values import numbers
 from mapmath.io.values.convert import Converter
 from mapmath.io.values.strings import finds, holds, mask, row_by_row
 
+_CANDIDATES = 16  # of a chunk's lines, for another header
+
 
 @dataclass(frozen=True)
 class DelimitedDecoder:
@@ -200,11 +202,23 @@ class DelimitedDecoder:
         self.convert(rows, fetch)
 
     def _note_other_header(self, rows: Rows, fields: Fields) -> None:
-        """Note a line that has a column's name where a number belongs. It is no mere bad row."""
+        """Note a line that has a column's name where a number belongs, or new names for all those
+        columns. It is no mere bad row."""
         header, numeric = self.dialect.header, self.dialect.numeric
         if header is None or not numeric or not len(rows):
             return
         names = pa.array(filter(is_word, self.dialect.syntax.fields([header])[0]), pa.string())
-        if (found := mask(pc.is_in(fields.bare(numeric[:1]), names))).any():
-            row = int(found.argmax())
+        first = fields.bare(numeric[:1])
+        wordy = np.flatnonzero(finds(first, r"^\pL"))[:_CANDIDATES]
+        wordy = wordy[~numbers.are_missing(first.take(wordy))]
+        found = np.flatnonzero(mask(pc.is_in(first, names)))[:1].tolist()
+        for row in (found or [it for it in wordy.tolist() if self._has_new_names(rows, it)])[:1]:
             rows.note(("other header",), row, rows.text(int(rows.at[row])) or "")
+
+    def _has_new_names(self, rows: Rows, row: int) -> bool:
+        """Just below the header, such a line has units."""
+        line, numeric = int(rows.at[row]), self.dialect.numeric
+        is_far_down = rows.lines_before + line > (self.options.skip or 0) + self.dialect.titles + 2
+        fields = self.dialect.syntax.fields([rows.text(line) or ""])[0]
+        words = {fields[at] for at in numeric if at < len(fields) and is_word(fields[at])}
+        return is_far_down and len(words) == len(numeric) > 2
