@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pyspark.ml.feature import VectorAssembler
+
+from mapmath import KMeansModel
 
 
 @pytest.mark.parametrize(
@@ -70,3 +73,16 @@ def test_categories_that_have_all_been_renamed(kmeans, mapmath, write):
     model = kmeans(["x,sex", "1,F", "2,M"], "-k 1 --categories sex").out
     path = write("new", ["x,sex", "1,female", "2,male"])
     assert "or the model's 'F'" in mapmath("predict", model, path, status=2).stderr
+
+
+def test_an_assembled_vector_goes_by_its_names(spark, kmeans, mapmath, tmp_path):
+    frame = spark.createDataFrame([(0.0, 9.0), (9.0, 0.0), (9.0, 1.0)], ["a", "b"])
+    for order in "ab", "ba":
+        assembled = VectorAssembler(inputCols=[*order], outputCol="features").transform(frame)
+        assembled.select("features").coalesce(1).write.parquet(str(tmp_path / order))
+    trained = kmeans(tmp_path / "ab", "-k 2")
+    assert mapmath("predict", trained.out, tmp_path / "ba").summary["sizes"] == [1, 2]
+    labelled = KMeansModel.load(str(trained.out)).transform(assembled)
+    assert [it.prediction for it in labelled.collect()] == [0, 1, 1]
+    near = mapmath("nearest", tmp_path / "ab", options=f"--in {tmp_path / 'ba'} -n 1")
+    assert set(pd.read_parquet(near.out)["score"]) == {0}

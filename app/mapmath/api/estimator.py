@@ -154,9 +154,6 @@ class KMeans(
                 job, read.rows, read.columns, read.settings, given, progress, Checkpoints()
             )
         summary = {**fitted.to_summary(), **features.to_summary(table)}
-        summary["assembled_from"] = (
-            table.assembled_from(features.columns[0]) if features.vector else None
-        )
         summary["counters"] = read.report.counters()
         summary["seconds"] = progress.timings("prepare", "init", "iterate", "measure")
         training = TrainingData(

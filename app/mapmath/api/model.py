@@ -19,14 +19,15 @@ from mapmath.api.session import library_job, require_dataframe
 from mapmath.api.transform import Label, with_labels
 from mapmath.data.arrays import dense
 from mapmath.data.points import Block
-from mapmath.errors import InputError, listing
+from mapmath.errors import InputError
 from mapmath.io.points.labels import LabelPass, labelled, labelled_frame
+from mapmath.io.points.matching import dimension_names
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.excerpts import shown_columns
 from mapmath.io.table.features import Features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
-from mapmath.io.values.vectors import VectorShape
+from mapmath.io.values.vectors import VectorShape, reordered
 from mapmath.kmeans.bounds.lloyd import Bounded
 from mapmath.kmeans.model import Model
 from mapmath.report.kmeans import ShownMembers, kmeans_report
@@ -159,21 +160,13 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         return labelled_frame(table, reader, everything, self._added_columns(data.frame))
 
     def _labeller(self, table: FrameTable, features: Features) -> Label:
-        """The model's `label`, for a vector that may have the command's columns in any order."""
-        model, trained = self._model, self._facts["features"]
+        """The model's `label`, for a vector that may have its named values in any order."""
+        model, order = self._model, features.in_order_of(table, dimension_names(self._facts)).order
 
         def label(values: Any, distances: bool) -> tuple[np.ndarray, ...]:
-            return model.label(model.encoding(values), distances)
+            return model.label(model.encoding(reordered(values, order)), distances)
 
-        names = features.vector and table.assembled_from(features.columns[0])
-        if not names or names == trained or self._facts["vector"] or not self._facts["named"]:
-            return label
-        if sorted(names) != sorted(trained):
-            raise InputError(
-                f"The model's features are {listing(trained)}, and the vector has {listing(names)}."
-            )
-        order = [*map(names.index, trained)]
-        return lambda values, distances: label(values[:, order], distances)
+        return label
 
     def _added_columns(self, dataset: DataFrame) -> list[str]:
         added: list[str] = []

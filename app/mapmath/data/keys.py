@@ -12,6 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 NO_KEYS = np.empty(0, np.int64)
+_ZONED = (
+    r"^(?P<day>\d{4}-\d\d-\d\d)[ T](?P<minute>\d\d:\d\d)(?P<seconds>:\d\d(?:\.\d+)?)? ?"
+    r"(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
+)
 _MONTH = re.compile(
     r"(?i)(?<![a-z])(?:(jan)(?:uary)?|(feb)(?:ruary)?|(mar)(?:ch)?|(apr)(?:il)?|(may)|(jun)e?"
     r"|(jul)y?|(aug)(?:ust)?|(sep)(?:t|tember)?|(oct)(?:ober)?|(nov)(?:ember)?|(dec)(?:ember)?)"
@@ -28,16 +32,32 @@ def as_text(keys: np.ndarray) -> np.ndarray:
 
 
 def in_one_spelling(keys: pa.Array) -> pa.Array:
-    """Strings in which each time, and each truth value, has one form. A midnight is its date."""
-    day, zone = r"^(\d{4}-\d\d-\d\d)[ T]", r"(?:Z| ?UTC|\+00(?::?00)?)?$"
+    """Strings in which each time, and each truth value, has one form. A time with an offset is in
+    UTC, and a midnight is its date."""
+    keys, day = _in_utc(keys), r"^(\d{4}-\d\d-\d\d)[ T]"
     for pattern, replacement in (
-        (day + r"([\d:]+)(?:(\.\d*[1-9])0*|\.0+)?" + zone, r"\1 \2\3"),
-        (day + "00:00(:00)?$", r"\1"),
+        (day + r"([\d:]+)(?:(\.\d*[1-9])0*|\.0+)?(?:Z| ?UTC)?$", r"\1 \2\3"),
+        (day + r"(\d\d:\d\d)$", r"\1 \2:00"),
+        (day + "00:00:00$", r"\1"),
         ("^(True|TRUE)$", "true"),
         ("^(False|FALSE)$", "false"),
     ):
         keys = pc.replace_substring_regex(keys, pattern, replacement)
     return keys
+
+
+def _in_utc(keys: pa.Array) -> pa.Array:
+    if not pc.any(pc.match_substring_regex(keys, _ZONED)).as_py():
+        return keys
+    day, minute, seconds, sign, hours, minutes = pc.extract_regex(keys, _ZONED).flatten()
+    local = pc.binary_join_element_wise(day, minute, " ")
+    local = pc.strptime(local, "%Y-%m-%d %H:%M", "s", error_is_null=True)
+    hours, minutes = (pc.utf8_lpad(it, 2, "0").cast(pa.int64()) for it in (hours, minutes))
+    offset = pc.add(pc.multiply(hours, 3600), pc.multiply(minutes, 60))
+    offset = pc.if_else(pc.equal(sign, "-"), pc.negate(offset), offset)
+    utc = pc.subtract(local, offset.cast(pa.duration("s"))).cast(pa.string())
+    utc = pc.binary_join_element_wise(pc.utf8_slice_codeunits(utc, 0, 16), seconds, "")
+    return pc.coalesce(utc, keys)
 
 
 def month_in(name: str) -> tuple[str, int] | None:

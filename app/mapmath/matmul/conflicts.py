@@ -21,6 +21,8 @@ from mapmath.matmul.name_patterns import (
     numbers_in,
 )
 
+_HAS_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+ ?[+-](?!00:?(00)?$)[\d:]+").fullmatch
+_HAS_NO_ZONE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?").fullmatch
 BY_POSITION = f"{option('--align positions')} to match them in their order"
 BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
 
@@ -35,6 +37,7 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"{BY_POSITION}."
             )
     _check_spelling(left, right)
+    _check_zones(left, right)
     ours, theirs = ([*map(_what_keys_name, (it.rows, it.cols))] for it in (left, right))
     is_guessed = left.cols.by_order or right.rows.by_order
     shared = [it for it, other in zip(ours, theirs, strict=True) if it == other]
@@ -50,8 +53,7 @@ def check_left_out(left: TiledMatrix, right: TiledMatrix) -> None:
     """Ask about a column that was taken for an identifier, if the other operand has its name."""
     for side, own, other in ("left", left.cols, right), ("right", right.rows, left.T):
         for name in own.left_out:
-            is_key = other.stats.rows.is_text and name in other.stats.rows.keys
-            if is_key or any(name in it.first_names() for it in other.rows.labels if not it.header):
+            if not other.rows.header and name in _some_row_names(other):
                 raise InputError(
                     f"{side.upper()}'s column {quoted(name, 40)} could be an identifier, or meet "
                     f"the other operand's row of that name. Pass {option(f'--{side}-features')} to "
@@ -76,6 +78,27 @@ def _check_spelling(left: TiledMatrix, right: TiledMatrix) -> None:
             f"one key or two. Write them alike, or pass {option('--align names')} to match only "
             "keys that are equal."
         )
+
+
+def _check_zones(left: TiledMatrix, right: TiledMatrix) -> None:
+    """Times with no zone could be in UTC, or in the zone that the other operand's times have."""
+    if any(it.kind == "position" and not it.labels for it in (left.cols, right.rows)):
+        return
+    ours, theirs = map(_some_row_names, (left.T, right))
+    for own, other in (ours, theirs), (theirs, ours):
+        zoned, bare = next(filter(_HAS_OFFSET, own), ""), next(filter(_HAS_NO_ZONE, other), "")
+        if zoned and bare and not any(map(_HAS_OFFSET, other)):
+            raise InputError(
+                f"The inner key {quoted(bare, 40)} could be in UTC, or in the zone of the other "
+                f"operand's {quoted(zoned, 40)}. Write them alike; or pass "
+                f"{option('--align names')} if it is in UTC, as Parquet's zoned times are."
+            )
+
+
+def _some_row_names(matrix: TiledMatrix) -> list[str]:
+    if matrix.rows.kind == "position":
+        return [name for it in matrix.rows.labels for name in it.first_names()]
+    return [*matrix.stats.rows.keys] if matrix.stats.rows.is_text else []
 
 
 def _what_keys_name(axis: Axis) -> str:

@@ -71,7 +71,7 @@ def test_a_trailing_minus_and_a_dot_for_a_gap():
 
 def test_what_pandas_prints_or_writes_by_column(kmeans):
     assert "orient='records'" in kmeans([measured().to_json()], "-k 1", status=2).stderr
-    assert "Use to_csv" in kmeans([repr(measured(99))], "-k 1", status=2).stderr
+    assert "Save it as CSV" in kmeans([repr(measured(99))], "-k 1", status=2).stderr
 
 
 def test_amounts_behind_a_letter():
@@ -98,3 +98,22 @@ def test_a_number_that_is_both_a_name_and_a_position():
     for columns in ["3..4"], [3, 4]:
         assert read(lines, columns=columns, header=True).values == [[6, 7]]
     assert read(lines, columns=["0", "1"], header=True).values == [[5, 6]]
+
+
+def test_spark_s_increasing_ids_and_hashes():
+    asks(with_column("m", [(i % 3 << 33) + i // 3 for i in range(30)]), "could number the rows")
+    hashes = np.random.default_rng(3).integers(2**60, 2**64, 30, np.uint64)
+    asks(with_column("h", hashes), "'h' could be an identifier")
+
+
+def test_a_column_that_was_renamed_and_numbers_as_bytes(kmeans, tmp_path):
+    (folder := tmp_path / "t").mkdir()
+    measured().to_parquet(folder / "1")
+    measured().rename(columns={"b": "c"}).to_parquet(folder / "2")
+    assert "that lack 'b'" in kmeans(folder, "-k 1 --missing mean", status=2).stderr
+    measured().assign(c=b"1.5", d=b"\xff\x00").to_parquet(folder / "1")
+    assert "'c' could be text, or hold" in kmeans(folder / "1", "-k 1", status=2).stderr
+
+
+def test_most_rows_are_not_offered_up():
+    assert "--max-bad-rows" not in asks(["a,b", *["1,2", "3,4", "5,"] * 4], "4 of 12 rows")

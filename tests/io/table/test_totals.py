@@ -228,3 +228,10 @@ def test_a_yardstick_at_the_top_and_a_margin_of_means():
     asks(["store,sales,units", "    Points Possible,999,10", *stores(12)], "line 2: it could be")
     rows = [f"{it},{sum(map(int, it.split(',')[1:])) / 2}" for it in stores(8)]
     asks(["store,a,b,Average", *rows], "'Average' could be a pivot table's totals")
+
+
+def test_a_rollup_of_means_with_no_grand_total():
+    rows = [f"north,{it}.25" for it in stores(7)]
+    means = np.array([it.split(",")[2:] for it in rows], float).mean(axis=0)
+    lines = ["region,store,sales,units", *(f"south,{it}" for it in stores(9, 9)), *rows]
+    asks([*lines, "north,,{},{}".format(*means)], "line 18: it could be a row")

@@ -40,8 +40,9 @@ def _refusal(preview: Preview) -> str | None:
             f"{head.file} is one JSON document, and mapmath reads JSON lines: a record on each "
             "line. `jq -c '.[]'` makes those of an array."
         )
-    if re.fullmatch(r"\[[0-9]+ rows x [0-9]+ columns\]", "".join(head.content[-1:]).strip()):
-        return f"{head.file} is a table as pandas prints it, and may be cut short. Use to_csv."
+    last = "".join(head.content[-1:]).strip()
+    if re.fullmatch(r"\[[0-9]+ rows x [0-9]+ columns\]|only showing top [0-9]+ rows?", last):
+        return f"{head.file} is a table as it is printed, and may be cut short. Save it as CSV."
     by_column = len(head.content) == 1 and re.match(r'\{"[^"]*":\{"[^"]*":.*\}\}$', first)
     if by_column or re.match(r'\{"(columns":\[.*?\],"(index|data)|schema":\{"fields)":\[', first):
         return (

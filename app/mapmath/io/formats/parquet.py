@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from mapmath.data.matrix import TiledMatrix, tile_bytes, with_whole_rows
 from mapmath.data.tile import Tile
-from mapmath.errors import InputError, quoted
+from mapmath.errors import InputError, listing, quoted
 from mapmath.io import parts
 from mapmath.io.formats import parquet_types as types
 from mapmath.io.formats.base import Format, Preview
@@ -60,12 +60,28 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     table.range_index = _range_index(source, first)
     times, durations = types.times_as_integers(first), types.durations(first)
     nulls = [field.name for field in first if field.type == pa.null() and len(subsets) == 1]
+    doubts = _renamed(table, source, first) | dict.fromkeys(durations, DURATIONS)
     for at, column in enumerate(table.columns):
         kind = "other" if column.name in times else "empty" if column.name in nulls else column.kind
         role = "index" if column.name in index else column.role
-        doubt = DURATIONS if column.name in durations else column.doubt
+        doubt = doubts.get(column.name, column.doubt)
         table.columns[at] = column._replace(kind=kind, role=role, doubt=doubt)
     return table
+
+
+def _renamed(table: FrameTable, source: Input, first: pa.Schema) -> dict[str, str]:
+    """A doubt for each number column that the last file has, in the place of one of the first's."""
+    new = [
+        it.name for it in table.columns if it.numeric and not it.role and it.name not in first.names
+    ]
+    last = types.read_schema(source.files[-1]).names if new and source.files[1:] else first.names
+    gone = [
+        it.name
+        for it in table.columns
+        if it.numeric and it.name in first.names and it.name not in last
+    ]
+    doubt = f"comes in the files that lack {listing(gone)}, so give it that name if it is the same"
+    return dict.fromkeys(new if gone else (), doubt)
 
 
 def _ranges(schema: pa.Schema) -> dict[str | None, range]:

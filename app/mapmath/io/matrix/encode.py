@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from mapmath.data.axis import Axis
 from mapmath.data.keys import is_text
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
@@ -25,6 +26,7 @@ from mapmath.io.values.vectors import PARTS
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
+_MOST_NAMES = 100_000  # in a schema, which every plan carries
 _CELLS_A_RECORD = 1 << 16
 _ARROW = {"string": pa.string(), "long": pa.int64(), "double": pa.float64(), "int": pa.int32()}
 
@@ -140,7 +142,18 @@ def to_vector_frame(spark: SparkSession, matrix: TiledMatrix, names: list[str]) 
         .add("c0", StringType() if matrix.rows.text else LongType())
         .add("c1", VectorUDT())
     )
-    return frame_of(spark, matrix.tiles.flatMap(tables), schema).toDF(*names)
+    frame = frame_of(spark, matrix.tiles.flatMap(tables), schema)
+    return frame.withMetadata("c1", _attributes(matrix.cols, cols)).toDF(*names)
+
+
+def _attributes(axis: Axis, keys: np.ndarray) -> dict[str, Any]:
+    """The names of a vector's values, as Spark ML keeps them."""
+    header = axis.header.header if axis.header else None
+    names = keys if axis.kind in ("key", "name") else header
+    if names is None or len(names) > _MOST_NAMES:
+        return {}
+    numeric = [{"idx": at, "name": str(name)} for at, name in enumerate(names)]
+    return {"ml_attr": {"attrs": {"numeric": numeric}, "num_attrs": len(numeric)}}
 
 
 def _as_vectors(values: Any, positions: np.ndarray, size: int) -> pa.StructArray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 
 from mapmath.errors import InputError, listing, quoted
@@ -10,8 +11,11 @@ from mapmath.io.matrix.stored import stored_axes
 from mapmath.io.table import names
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import Column
+from mapmath.io.table.frame import FrameTable
 from mapmath.io.values import numbers
 from mapmath.io.values.times import are_unix_times
+
+_BARE_LIST = re.compile(r"[-0-9.eE]+([,;| ] ?[-0-9.eE]+){2,}|\([0-9]+, ?\[.*\]\)")
 
 
 @dataclass(frozen=True)
@@ -130,9 +134,16 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     if len(chosen := table.find_all(options.columns, option)) not in (2, 3):
         raise InputError(f"{option} takes a row, a column and a value, or a row and a vector.")
     row, second, *value = chosen
+    if isinstance(table, FrameTable) and table.source and not value:
+        table.as_vectors(second)
     if table.columns[second].kind == "vector" and not value:
         return CellLayout(row, None, second, keyed=True, vector=table.vector_shape(second).size)
     name = table.names[second]
+    if not value and _holds_lists(table, second):
+        raise InputError(
+            f"{table}: column {quoted(name)} holds lists of numbers, but not as vectors of one "
+            "size. Write them as arrays; for an ML vector, Spark's vector_to_array does that."
+        )
     if not value and (names.is_value(name) or table.has_fractions(second)):
         raise InputError(
             f"{table}: column {quoted(name)} is more likely values than column keys. Name a row, a "
@@ -142,6 +153,13 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     if options.side == "mask":
         _check_flag(table, row, second)
     return CellLayout(row, second, value[0] if value else None, keyed=True)
+
+
+def _holds_lists(table: Table, at: int) -> bool:
+    if table.columns[at].kind != "text":
+        return table.columns[at].kind == "nested"
+    first = next(filter(None, table.first_values([at])[0]), "")
+    return numbers.is_vector(first) or bool(_BARE_LIST.fullmatch(first))
 
 
 def _check_flag(table: Table, *keys: int) -> None:

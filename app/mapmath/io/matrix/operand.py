@@ -178,7 +178,8 @@ def scan_pieces(
     def reader() -> Reader:
         return carrying_reader(table, requests, most_rows, carried).then(check).numbered()
 
-    done = scan(job, table, reader, piece, functools.partial(_CachedRdd, job), bad_rows)
+    cache = functools.partial(_CachedRdd, job)
+    done = scan(job, table, reader, piece, cache, bad_rows, "write 0 where a gap means zero")
     return Pieces(done.records.rdd, done.report, done.reader, most_rows)
 
 

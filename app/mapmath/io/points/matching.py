@@ -47,7 +47,14 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
             f"The model has {model['dimensions']} features ({listing(names)}), and {table} has "
             f"{features.dimensions} ({used})."
         )
-    return features
+    return features.in_order_of(table, dimension_names(model))
+
+
+def dimension_names(model: dict[str, Any]) -> list[str] | None:
+    """A name for each of the model's dimensions, if its training data had them."""
+    if model["vector"]:
+        return model.get("assembled_from")
+    return model["features"] if model["named"] else None
 
 
 def _check_order(table: Table, model: dict[str, Any]) -> None:

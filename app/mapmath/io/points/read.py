@@ -145,7 +145,8 @@ def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
             handles = _dealt(handles, files, tasks)
         return BlockCache(handles, files)
 
-    done = scan(job, table, reader, _block, cache, table.options.bad_rows, source.gap_remedy)
+    remedy = source.gap_remedy and f"pass {source.gap_remedy}"
+    done = scan(job, table, reader, _block, cache, table.options.bad_rows, remedy)
     report = done.report
     source.features.check(table, report)
     if not report.rows:

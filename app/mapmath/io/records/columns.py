@@ -131,7 +131,7 @@ def _matching_features(
             f"{first} has {theirs.dimensions:,} features ({listing(names)}), and {table} has "
             f"{features.dimensions:,} ({listing([table.names[i] for i in features.columns])})."
         )
-    return features
+    return features.in_order_of(table, theirs.names(first))
 
 
 def _find(table: Table, name: str | None, flag: str) -> int | None:

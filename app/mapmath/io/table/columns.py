@@ -72,6 +72,7 @@ class ColumnRequest:
     columns: Sequence[int]
     size: int = 0
     gaps: bool = False  # a missing float is NaN, and no flaw
+    order: Sequence[int] = ()  # in which to take a vector's values, if not in their own
 
     @property
     def numeric(self) -> bool:

@@ -62,6 +62,7 @@ class Features:
     choice: FeatureChoice = FeatureChoice()
     categories: list[int] = field(default_factory=list)  # features too, after the `columns`
     gaps: bool = False
+    order: Sequence[int] = ()  # in which to take the vector's values, if not in their own
 
     @property
     def dimensions(self) -> int:
@@ -89,13 +90,34 @@ class Features:
         """For the numbers, any weight, any categories, and the text to check for numbers."""
         requests = [ColumnRequest(kind, self.columns, gaps=self.gaps)] if self.columns else []
         if self.vector:
-            requests = [ColumnRequest("vector", self.columns, self.vector.size)]
+            requests = [ColumnRequest("vector", self.columns, self.vector.size, order=self.order)]
         if self.weight is not None:
             requests.append(ColumnRequest("float", [self.weight]))
         requests += [ColumnRequest("text", [at]) for at in self.categories]
         if self.presumed_text is not None:
             requests.append(ColumnRequest("unused", self.presumed_text))
         return requests
+
+    def names(self, table: Table) -> list[str] | None:
+        """A name for each dimension, where the table has them."""
+        if self.vector:
+            return table.assembled_from(self.columns[0])
+        return [table.names[at] for at in self.columns] if table.named else None
+
+    def in_order_of(self, table: Table, names: Sequence[str] | None) -> Features:
+        """These features, with a vector's values in the order of `names` if they have names too."""
+        own = self.names(table) if self.vector else None
+        if not (own and names) or own == [*names]:
+            return self
+        if set(own).isdisjoint(names) and all(it.endswith(f"_{at}") for at, it in enumerate(own)):
+            return self  # Spark has only numbered them
+        places = {name: at for at, name in enumerate(own)}
+        if sorted(places) != sorted(names):
+            raise InputError(
+                f"The features are {listing(names)}, and the vector in {table} has {listing(own)}. "
+                "Assemble it from columns of those names."
+            )
+        return replace(self, order=[places[name] for name in names])
 
     def check(self, table: Table, report: ReadReport) -> None:
         """Ask about text that has turned out to hold numbers."""
@@ -122,6 +144,7 @@ class Features:
             "named": table.named,
             "positions": {"features": self.columns + self.categories, "weight": self.weight},
             "vector": self.vector is not None,
+            "assembled_from": self.names(table) if self.vector and not self.order else None,
             "weight": None if self.weight is None else names[self.weight],
             "left_out": [{"column": names[i], "reason": why} for i, why in self.left_out],
             **table.to_summary(),
@@ -163,7 +186,7 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     if doubted := doubts_about(table, undecided):
         raise _question(table, doubted, choice)
     features = features_at(table, chosen, weight, reasons, choice)
-    presumed = [i for i in undecided if _is_presumed_text(table.columns[i])]
+    presumed = [i for i in undecided if _is_presumed_text(table, i)]
     return replace(features, presumed_text=presumed, choice=choice)
 
 
@@ -191,8 +214,11 @@ def _question(table: Table, doubted: dict[int, str], choice: FeatureChoice) -> I
     )
 
 
-def _is_presumed_text(column: Column) -> bool:
-    return column.kind in ("text", "empty") and not (column.role or column.is_identifier)
+def _is_presumed_text(table: Table, at: int) -> bool:
+    column = table.columns[at]
+    is_bytes = isinstance(table, FrameTable) and table.is_binary(at)  # as Impala writes strings
+    is_text = column.kind in ("text", "empty") or (is_bytes and column.kind == "other")
+    return is_text and not (column.role or column.is_identifier)
 
 
 def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[int]:

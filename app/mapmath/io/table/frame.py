@@ -83,6 +83,9 @@ class FrameTable(Table):
     def is_string(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "string"
 
+    def is_binary(self, column: int) -> bool:
+        return self.fields[column].dataType.typeName() == "binary"
+
     def is_array(self, column: int) -> bool:
         return self.fields[column].dataType.typeName() == "array"
 

@@ -37,7 +37,7 @@ is_id_of_event = _matcher(
     r"|purchase|review|sale|claim|call)[ _]?)?id"
 )
 is_counter = _matcher(
-    r"X|(?i:(.*[\W_]|s|sl|sr|row|line)?(no|nr|num|number|index|idx|row|obs|serial|rn)\W*)"
+    r"X|(?i:(.*[\W_]|s|sl|sr|row|line)?(no|nr|num|number|index|idx|row|obs|serial|rn|seq|offset)\W*)"
 )
 is_entity = _matcher(
     r"(?i)user|item|movie|product|customer|client|account|store|shop|branch|part|node|doc|patient"
@@ -66,7 +66,8 @@ _mentions_time = _matcher(
 )
 _are_ends = _matcher(
     r"(?i)((src|source|from|origin|follower|citing|parent)[^\n]*|u)\n"
-    r"((dst|dest|target|to|followe[ed]|cited|child).*|v)|(?P<stem>.*[a-z_])[1a]\n(?P=stem)[2b]"
+    r"((dst|dest|target|to|followe[ed]|cited|child).*|v)"
+    r"|(?!(var|v|x|col|column|dim|level|index|key|field|_c)_?1\n)(?P<stem>.*[a-z_])[1a]\n(?P=stem)[2b]"
 )
 _are_row_and_column = _matcher(r"(?i)row[^\n]*\ncol.*|i\nj")
 # A line that is surely a header, though nothing below it is a number.

@@ -22,6 +22,8 @@ from mapmath.spark.scoped import quietly
 if TYPE_CHECKING:
     from pyspark import RDD
 
+_FEW = 3  # beyond this, and a quarter of the rows, bad rows are a sign of another format
+
 
 class Cache(Protocol):
     """Keeps records that each have the `counts` of the chunk that they were built from."""
@@ -107,8 +109,8 @@ def check_report(
         if limit and " column " in f" {first.reason}":
             remedy += ", or leave that column out"
         if gap_remedy and first.reason.endswith(("missing value", " null", " NaN")):
-            remedy += f", or pass {gap_remedy}"
-        if limit and report.rows:
+            remedy += f", or {gap_remedy}"
+        if limit and report.rows and report.bad <= max(_FEW, total / 4):
             remedy += f", or pass --max-bad-rows {report.bad} to go on without"
         raise table.question_about(first, report) or report.error(first, remedy + ".")
     doubts.check_units(report, table.names)

@@ -145,8 +145,10 @@ class _Head:
         is_coordinate = column.name == "X" and "Y" in self._numeric_names
         if (leads or is_long) and names.is_entity(column.name):
             return True
+        if values.max() >= 2**33 and (values % 2**33 < 2**27).all() and is_long:
+            return True  # Spark's monotonically_increasing_id
         is_numbering = counts_up and values[0] in (0, 1)
-        if names.is_counter(column.name) and not is_coordinate and (leads or counts_up):
+        if names.is_counter(column.name) and not is_coordinate and (leads or counts_up or is_long):
             return is_long or is_numbering
         irregular = sum(map(_is_irregular, self._features_beside(at)))
         if leads and is_numbering and len(values) > 4 and irregular and not is_coordinate:
@@ -216,7 +218,7 @@ class _Head:
             return False
         fields = [*filter(None, self._table.first_values([at])[0])]
         values = self._numbers(at)
-        if self._columns[at].kind == "float" and not (values % 1).any():  # pandas had a gap there
+        if fields and "." in fields[0] and not (values % 1).any():  # pandas had a gap there
             fields = [f"{it:.0f}" for it in values] if (np.abs(values) < 1e16).all() else []
         lengths = {len(it.lstrip("-")) for it in fields}
         if len(fields) < _LEAST_ROWS or not all(it.lstrip("+-").isdigit() for it in fields):

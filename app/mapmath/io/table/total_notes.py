@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from mapmath.io.table import names
 from mapmath.io.table.rows import Rows
-from mapmath.io.values.strings import finds
+from mapmath.io.values.strings import finds, mask
 
 SUMMED_COLUMNS = 64
 LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
@@ -151,6 +151,15 @@ def _as_fields(lines: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(values, r"\bnull\b", "")
 
 
+def _is_mean_of_its_group(lines: pa.Array, values: np.ndarray, row: int) -> bool:
+    """Whether a row is the mean of the others with its first label, as in a rollup of averages."""
+    if not (label := re.match(rf'"?[^\W\d]{_TEXT}"?{_SEP}', lines[row].as_py())):
+        return False
+    group = mask(pc.starts_with(lines, label[0])) & (np.arange(len(lines)) != row)
+    others = values[group].astype(float)
+    return len(others) > 2 and _is_rounded_from(others.mean(axis=0), values[row], others)
+
+
 def _note_labelled(
     rows: Rows, lines: pa.Array, values: np.ndarray, likeliest: np.ndarray, is_short: bool
 ) -> None:
@@ -172,6 +181,9 @@ def _note_labelled(
     if is_tail and finds(_as_fields(lines.take(rows.at[:1])), r'^"?\pL').all():
         rows.note(("nameless tail",), nameless[0], rows.text(rows.at[nameless[0]]) or "")
     rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
+    for row in singles.tolist() if is_short else ():
+        if _is_mean_of_its_group(_as_fields(lines.take(rows.at)), values, row):
+            rows.note(("derived",), row, rows.text(rows.at[row]) or "")
     for row in singles.tolist():
         line, own = texts[int(labelled.searchsorted(row))].as_py(), values[row].astype(float)
         rows.note(("labelled", rows.split, rows.lines_before, row), row, line, Sums(1, own))

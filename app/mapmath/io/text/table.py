@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from mapmath.errors import InputError, counted, quoted
 from mapmath.io.listing import Input
-from mapmath.io.options import ReadOptions
+from mapmath.io.options import BLANKS, ReadOptions
 from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.report import BadRow, ReadReport
 from mapmath.io.text.decoder import DelimitedDecoder
@@ -133,10 +133,12 @@ class DelimitedTable(LineTable):
         ]
         if not all(first and report.locate(first)[1] <= self._misfits for first in firsts):
             return None
+        printed = " If it is the header of a printed table, save that as CSV to keep the names."
         return InputError(
             f"{report.where(fault)}: {quoted(fault.text or '', 40)} could be a preamble, or a "
             f"flawed row: {fault.reason}. Pass {self.options.remedy(f'--skip {self._misfits}')} to "
             f"drop {counted(self._misfits, 'line')} from the top, or correct the row."
+            + (printed if syntax.sep == BLANKS else "")
         )
 
     def _lines_of_words(self, start: int) -> int:

@@ -77,6 +77,7 @@ class Converter:
             to_matrix = vectors.from_text if is_text else vectors.to_matrix
             column = arrays[0].fill_null("") if is_text else arrays[0]
             values, more = to_matrix(column, request.size, self._name(request))
+            values = vectors.reordered(values, request.order)
         elif all(pa.types.is_string(array.type) for array in arrays):
             values, more = self._parse(rows, request, _as_text(fetched).fill_null(""))
         elif is_text:

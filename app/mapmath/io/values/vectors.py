@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +81,12 @@ def to_matrix(vectors: pa.Array, size: int, name: str) -> tuple[Any, list[Flaw]]
     matrix = np.zeros((len(counts), size), data.dtype)
     matrix[fits] = data.reshape(-1, size)
     return matrix, flaws
+
+
+def reordered(matrix: Any, order: Sequence[int]) -> Any:
+    if not order:
+        return matrix
+    return matrix[:, order].sorted_indices() if sp.issparse(matrix) else matrix.take(order, axis=1)
 
 
 def _widened(values: pa.Array) -> np.ndarray:

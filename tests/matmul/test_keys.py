@@ -1,0 +1,78 @@
+"""What is a key and what a value, and which keys are equal."""
+
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from mapmath import Matrix
+from mapmath.data.keys import in_one_spelling
+from mapmath.io.table.names import are_ends_of_edges
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "c", "keyed"),
+    [
+        ("5%", "10%", "25%", ""),
+        ("400.5", "450.5", "500.0", "--left-key name"),
+        ("-1", "0", "1", ""),
+    ],
+)
+def test_a_first_column_that_holds_the_numbers_of_the_other_header(matmul, a, b, c, keyed):
+    left, right = (
+        [f"name,{a},{b},{c}", "p,1,10,100"],
+        ["at,u,v", f"{b},2,0", f"{c},3,0", f"{a},1,0"],
+    )
+    options = f"--header --format rows --to cells {keyed}"
+    assert "could be column 'at'" in matmul(left, right, options, status=2).stderr
+    assert max(matmul(left, right, f"{options} --right-key at").cells.values()) == 321
+
+
+def test_a_word_that_passes_for_an_identifier(matmul):
+    left, right = ["doc,cat,id", "p,1,10"], ["word,w", "id,2", "cat,3"]
+    options = "--left-key doc --right-key word --to cells"
+    asked = matmul(left, right, f"{options} --align names", status=2)
+    assert "'id' could be an identifier, or meet" in asked.stderr
+    assert matmul(left, right, f"{options} --left-features cat,id").cells == {("p", "w"): 23}
+
+
+def test_times_in_any_zone_have_one_spelling():
+    spellings = [
+        "2024-03-01 00:30:00+01:00",
+        "2024-03-01T00:30:00.000000000+0100",
+        "2024-02-29 18:30-05",
+        "2024-03-01 05:00:00 +05:30",
+        "2024-02-29T23:30:00.000Z",
+    ]
+    others = ["2024-13-01 00:30+01", "x", None]
+    spelt = in_one_spelling(pa.array(spellings + others)).to_pylist()
+    assert spelt == ["2024-02-29 23:30:00"] * 5 + others
+
+
+def test_times_meet_across_zones_and_those_with_none_ask(matmul):
+    left = ["m,t,n", "a,2024-03-31 00:00:00+00:00,1", "a,2024-03-31 02:00:00+01:00,10"]
+    right = ["t,c,w", "2024-03-31T00:00:00Z,c,2", "2024-03-31T01:00:00Z,c,3"]
+    options = "--left-columns m,t,n --right-columns t,c,w"
+    assert matmul(left, right, options).cells == {("a", "c"): 32}
+    bare = [it.replace("Z", "") for it in right]
+    assert "could be in UTC" in matmul(left, bare, options, status=2).stderr
+    assert matmul(left, bare, f"{options} --align names").cells == {("a", "c"): 32}
+
+
+def test_a_vector_in_another_form_is_no_key(matmul, tmp_path):
+    options = "--left-columns id,v --right-columns id,v --transpose-right --to cells"
+    for lines in ['{"id": 7, "v": {"type": 1, "values": [1, 2]}}'], ["id,v", '7,"1.5,2,3"']:
+        assert "not as vectors" in matmul(lines, lines, options, status=2).stderr
+    pd.DataFrame({"id": [7], "v": ["[1, 2]"]}).to_parquet(path := tmp_path / "t")
+    assert matmul(path, path, options).cells == {(7, 7): 5}
+
+
+def test_vectors_keep_the_names_of_their_columns(spark):
+    a = Matrix.from_pandas(spark, pd.DataFrame({"z": [1], "x": [10]}, ["u"]))
+    b = Matrix.from_pandas(spark, pd.DataFrame({"q": [2, 3]}, ["x", "z"]))
+    back = Matrix.from_dataframe(a.to_dataframe(vectors=True), row="row", col="values")
+    assert (back @ b).to_pandas().to_numpy().tolist() == [[23]]
+
+
+def test_r_s_names_for_a_long_table_are_no_edges():
+    assert not are_ends_of_edges("Var1", "Var2")
+    assert are_ends_of_edges("node1", "node2")
