@@ -85,4 +85,4 @@ def test_an_assembled_vector_goes_by_its_names(spark, kmeans, mapmath, tmp_path)
     labelled = KMeansModel.load(str(trained.out)).transform(assembled)
     assert [it.prediction for it in labelled.collect()] == [0, 1, 1]
     near = mapmath("nearest", tmp_path / "ab", options=f"--in {tmp_path / 'ba'} -n 1")
-    assert set(pd.read_parquet(near.out)["score"]) == {0}
+    assert [*pd.read_parquet(near.out).eval("key == neighbor")] == [True] * 3
