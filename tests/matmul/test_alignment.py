@@ -198,7 +198,7 @@ def test_equal_keys_of_any_type_meet(spark, matmul):
 
 
 def test_keys_that_never_meet_are_reported(matmul):
-    done = matmul(["a,b,1"], ["B,c,1"], "--left-columns 1,2,3 --right-columns 1,2,3")
+    done = matmul(["a,b,1"], ["d,c,1"], "--left-columns 1,2,3 --right-columns 1,2,3")
     assert "No inner key of LEFT matches" in done.stdout
 
 

@@ -76,3 +76,25 @@ def test_vectors_keep_the_names_of_their_columns(spark):
 def test_r_s_names_for_a_long_table_are_no_edges():
     assert not are_ends_of_edges("Var1", "Var2")
     assert are_ends_of_edges("node1", "node2")
+
+
+def test_keys_that_are_all_padded(matmul):
+    options = "--left-columns 1,2,3 --right-columns 1,2,3"
+    assert "one key or two" in matmul(["a,JAM,1"], ["jam,c,1"], options, status=2).stderr
+
+
+def test_a_nameless_column_of_the_other_operand_s_keys(matmul):
+    left, right = ["s,k,n", "p,1,1", "p,2,10"], ["2,0.5,1.5", "1,2.5,3.5"]
+    options = "--left-columns s,k,n --right-format rows"
+    assert "could be column '1'" in matmul(left, right, options, status=2).stderr
+    assert matmul(left, right, f"{options} --right-key 1").cells == {("p", 1): 7.5, ("p", 2): 18.5}
+
+
+def test_r_s_header_above_integer_row_names(matmul):
+    left, right = ["c\ta\tb", "101\t1\t10\t100", "105\t0\t0\t1"], ["k,w", "a,2", "b,3", "c,1"]
+    assert matmul(left, right, "--format rows").lines() == ["321", "3"]
+
+
+def test_an_array_that_names_the_coefficients(matmul, tmp_path):
+    pd.DataFrame({"names": [["b", "a"]], "w": [[2, 1]]}).to_parquet(path := tmp_path / "w")
+    assert matmul(["a,b", "1,10"], path, "--left-format rows --transpose-right").lines() == ["21"]

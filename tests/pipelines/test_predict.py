@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyspark.ml.feature import VectorAssembler
+from pyspark.sql import Row
 
-from mapmath import KMeansModel
+from mapmath import InputError, KMeansModel
 
 
 @pytest.mark.parametrize(
@@ -86,3 +87,12 @@ def test_an_assembled_vector_goes_by_its_names(spark, kmeans, mapmath, tmp_path)
     assert [it.prediction for it in labelled.collect()] == [0, 1, 1]
     near = mapmath("nearest", tmp_path / "ab", options=f"--in {tmp_path / 'ba'} -n 1")
     assert [*pd.read_parquet(near.out).eval("key == neighbor")] == [True] * 3
+
+
+def test_predict_takes_pandas_and_rows_by_name(kmeans):
+    model = KMeansModel.load(str(kmeans(["a,b", "0,9", "9,0"], "-k 2").out))
+    swapped = pd.DataFrame({"b": [9, 0], "note": "x", "a": [0, 9]})
+    assert model.predict(swapped).tolist() == [0, 1]
+    assert model.predict(swapped.iloc[0]) == model.predict(Row(b=9, a=0)) == 0
+    with pytest.raises(InputError, match="features are"):
+        model.predict(swapped[["b", "note"]])

@@ -19,7 +19,7 @@ from mapmath.api.session import library_job, require_dataframe
 from mapmath.api.transform import Label, with_labels
 from mapmath.data.arrays import dense
 from mapmath.data.points import Block
-from mapmath.errors import InputError
+from mapmath.errors import InputError, listing
 from mapmath.io.points.labels import LabelPass, labelled, labelled_frame
 from mapmath.io.points.matching import dimension_names
 from mapmath.io.points.read import PointSource, read_points
@@ -121,7 +121,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     def predict(self, value: Any) -> Any:
         """The cluster of one vector, array or list; or an array of them, for a 2-D array's rows."""
-        points = as_array(value)
+        points = as_array(self._in_training_order(value))
         rows, fills = np.atleast_2d(points).copy(), self._model.encoding.fills
         if rows.shape[1:] == (self.numFeatures,) and fills is not None:
             rows[:, : len(fills)] = np.where(
@@ -133,6 +133,22 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
             raise InputError("A zero vector has no direction for the cosine metric.")
         (clusters,) = self._model.label(rows, distances=False)
         return clusters if points.ndim == 2 else int(clusters[0])
+
+    def _in_training_order(self, value: Any) -> Any:
+        """The features of a pandas DataFrame or Series, or of a Row, by their names."""
+        own = [*value.axes[-1]] if hasattr(value, "axes") else getattr(value, "__fields__", [])
+        trained = dimension_names(self._facts)
+        if not (trained and own and all(isinstance(it, str) for it in own)):
+            return value
+        numbers = trained[: len(trained) - len(self._model.encoding.categories)]
+        if own[: len(numbers)] == numbers and len(own) == self.numFeatures:
+            return value
+        if numbers != trained or not set(trained) <= set(own):
+            raise InputError(
+                f"The model's features are {listing(trained)}, not {listing(own)}. Use transform, "
+                "or give predict an array."
+            )
+        return value[trained] if hasattr(value, "axes") else [value[it] for it in trained]
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         require_dataframe(dataset)

@@ -31,7 +31,8 @@ def as_array(vector: Any) -> np.ndarray:
 
 def _to_centers(centers: Any) -> list[list[float]]:
     """Plain lists, because params are saved as JSON."""
-    rows = np.array([as_array(center) for center in centers])
+    listed = () if hasattr(centers, "columns") else centers  # a DataFrame lists its names
+    rows = np.array([as_array(center) for center in listed])
     if rows.ndim != 2 or not rows.size:
         raise TypeError("initialCenters takes a list of centres, each a list of numbers")
     return rows.tolist()

@@ -111,6 +111,8 @@ def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:
     header, inner, lead = table.cols.header, other.rows, table.rows.lead
     if lead and inner.header and _holds_header(lead, inner.header):
         return lead.title
+    if lead and lead.rank == Rank.ID and _is_among_keys(lead, other):
+        return lead.title
     if not (header and header.header):
         return None
     keys = [it.column for it in inner.labels if it.rank < Rank.SPARE and it.table != header.table]
@@ -130,6 +132,16 @@ def _key_among_values(other: TiledMatrix, table: TiledMatrix) -> str | None:
             if not (is_a_copy and own == others) and _hold_same_keys(lead, theirs, inner.size):
                 return lead.title
     return None
+
+
+def _is_among_keys(lead: Labels, other: TiledMatrix) -> bool:
+    """Whether a column's first values all differ, and are inner keys of the other operand."""
+    own = lead.first_names()
+    if other.rows.kind == "position":
+        keys = {name for it in other.rows.labels if it.header for name in it.first_names()}
+    else:
+        keys = {*map(str, other.stats.rows.keys)}
+    return len(set(own)) == len(own) > 1 and keys.issuperset(own)
 
 
 def _holds_header(lead: Labels, header: Labels) -> bool:

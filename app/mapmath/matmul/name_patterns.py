@@ -53,10 +53,10 @@ def _is_part(name: str, longer: str) -> bool:
 
 
 def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, str] | None:
-    """Two keys that differ only in case and padding, or in leading zeros. None if no key has an
-    equal; nor where one side has such a pair itself, which shows that the difference matters."""
+    """Two keys that differ only in case and padding, or in leading zeros. None where one side has
+    such a pair itself, which shows that the difference matters."""
     sides = [{*map(str, it)} for it in (ours, theirs)]
-    for fold in () if sides[0].isdisjoint(sides[1]) else (_without_case, _without_zeros):
+    for fold in _without_case, _without_zeros:
         a, b = ({fold(key): key for key in keys} for keys in sides)
         pairs = [(a[it], b[it]) for it in a.keys() & b.keys() if a[it] != b[it]]
         if pairs and (len(a), len(b)) == (len(sides[0]), len(sides[1])):

@@ -43,8 +43,13 @@ def test_durations_are_not_dropped_as_text():
 
 
 def test_duckdb_s_intervals(kmeans, tmp_path):
-    duckdb.sql("select 1.5 x, interval 3 minute took").write_parquet(path := str(tmp_path / "t"))
+    duckdb.sql("select 1.5 x, interval '1 month 300 days 3 minutes' took").write_parquet(
+        path := str(tmp_path / "t")
+    )
     assert "'took' could be durations" in kmeans(path, "-k 1", status=2).stderr
+    labels = kmeans(path, "-k 1 --ignore took").out / "labels" / "*.parquet"
+    same = f"select a.took::interval = b.took from '{labels}' a, read_parquet('{path}') b"
+    assert duckdb.sql(same).fetchall() == [(True,)]
 
 
 def test_a_key_before_hadoop_s_tab():
@@ -88,8 +93,16 @@ def test_a_printed_table_that_wraps_is_two_tables():
     asks(["a b c", *["1 2 3"] * 3, "d e f", "4 5 6"], "line 5: 'd e f' is another header")
 
 
-def test_sql_is_refused(kmeans):
-    assert "is SQL" in kmeans(["INSERT INTO t VALUES('a',1,2,3);"], "-k 1", status=2).stderr
+@pytest.mark.parametrize(
+    ("lines", "what"),
+    [
+        (["INSERT INTO t VALUES('a',1,2,3);"], "is SQL"),
+        (["('a', 1.5, 2, 3)"], "Python's tuples"),
+        ([" a = 1", "bc = 2", "", " a = 3", "bc = 4"], "a line for each field"),
+    ],
+)
+def test_what_is_no_table_is_refused_by_name(kmeans, lines, what):
+    assert what in kmeans(lines, "-k 1", status=2).stderr
 
 
 def test_a_number_that_is_both_a_name_and_a_position():
@@ -117,3 +130,9 @@ def test_a_column_that_was_renamed_and_numbers_as_bytes(kmeans, tmp_path):
 
 def test_most_rows_are_not_offered_up():
     assert "--max-bad-rows" not in asks(["a,b", *["1,2", "3,4", "5,"] * 4], "4 of 12 rows")
+
+
+@pytest.mark.parametrize(("name", "size"), [("region_vec", 2), ("by_hour", 24)])
+def test_a_short_list_does_not_displace_the_numbers(name, size):
+    asks(with_column(name, [[1] * size] * 3), "Either could be the features")
+    assert read(with_column(name, [[1] * 64] * 3)).names == [name]

@@ -231,7 +231,7 @@ def test_a_yardstick_at_the_top_and_a_margin_of_means():
 
 
 def test_a_rollup_of_means_with_no_grand_total():
-    rows = [f"north,{it}" for it in stores(7, 20)]
-    means = np.array([it.split(",")[2:] for it in rows], float).mean(axis=0)
-    lines = ["region,store,sales,units", *(f"south,{it}" for it in stores(9, 9)), *rows]
-    asks([*lines, "north,,{},{}".format(*means)], "line 18: it could be a row")
+    rows = [f"{'NS'[at % 2]},{it}" for at, it in enumerate(stores(12))]
+    lines = ["region,store,sales,units", *rows[:4], "N,,280.5,4", *rows[4:]]
+    assert len(read(lines).check().values) == 13
+    asks([*lines[:9], "S,,311.5,5", *lines[9:]], "line 6: it could be a row")

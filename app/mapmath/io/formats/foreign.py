@@ -21,6 +21,19 @@ _MAGIC = {
     b"Obj\x01": "Avro. Save it as Parquet",
     b"SEQ\x06": "a Hadoop SequenceFile. Save it as text or Parquet",
 }
+_OF_PANDAS = "one JSON document, as pandas writes them. Save it with orient='records', lines=True"
+_FIRST_LINES = {
+    r"(?i)(insert into|create table|begin transaction|pragma)\b.*[(;]": "SQL. Export it as CSV",
+    r"\[\[ *[-0-9.e+]+ +[-0-9]": "an array as NumPy prints it, with few digits. Use numpy.save",
+    r"(Row\(\w+=|\([('\[]|\([^()]*, ['(\[]).*\)$": (
+        "Python's tuples, as saveAsTextFile writes them. Save them as a DataFrame"
+    ),
+    r"\[\s*([\[{]|$)|\{$": (
+        "one JSON document, and mapmath reads JSON lines: a record on each line. "
+        "`jq -c '.[]'` makes those of an array"
+    ),
+    r'\{"(columns":\[.*?\],"(index|data)|schema":\{"fields)":\[': _OF_PANDAS,
+}
 
 
 def _refusal(preview: Preview) -> str | None:
@@ -31,24 +44,16 @@ def _refusal(preview: Preview) -> str | None:
     first = "".join(head.content[:1]).strip()
     if first.lower().startswith("@relation"):
         return _arff(preview)
-    if re.match(r"(?i)(insert into|create table|begin transaction|pragma)\b.*[(;]", first):
-        return f"{head.file} is SQL. Export the table as CSV or Parquet."
-    if re.match(r"\[\[ *[-0-9.e+]+ +[-0-9]", first):
-        return f"{head.file} is an array as NumPy prints it, with few digits. Use numpy.save."
-    if re.match(r"\[\s*([\[{]|$)", first) or first == "{":
-        return (
-            f"{head.file} is one JSON document, and mapmath reads JSON lines: a record on each "
-            "line. `jq -c '.[]'` makes those of an array."
-        )
     last = "".join(head.content[-1:]).strip()
     if re.fullmatch(r"\[[0-9]+ rows x [0-9]+ columns\]|only showing top [0-9]+ rows?", last):
         return f"{head.file} is a table as it is printed, and may be cut short. Save it as CSV."
-    by_column = len(head.content) == 1 and re.match(r'\{"[^"]*":\{"[^"]*":.*\}\}$', first)
-    if by_column or re.match(r'\{"(columns":\[.*?\],"(index|data)|schema":\{"fields)":\[', first):
-        return (
-            f"{head.file} is one JSON document, as pandas writes them. Save it with "
-            "orient='records', lines=True."
-        )
+    if len(head.content) == 1 and re.match(r'\{"[^"]*":\{"[^"]*":.*\},"[^"]*":\{.*\}\}$', first):
+        return f"{head.file} is {_OF_PANDAS}."
+    if head.content[3:] and all(re.match(r" *\w+ = ", line) for line in head.content[:20]):
+        return f"{head.file} has a line for each field, and not for each row. Save it as CSV."
+    for pattern, what in _FIRST_LINES.items():
+        if re.match(pattern, first):
+            return f"{head.file} is {what}."
     return None
 
 

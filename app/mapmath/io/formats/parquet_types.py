@@ -14,7 +14,11 @@ if TYPE_CHECKING:
     from pyspark.sql.types import StructType
 
 _UUID = "regexp_replace(lower(hex({})), '(.{8})(.{4})(.{4})(.{4})', '$1-$2-$3-$4-')"
-_INTERVAL = {b"interval": b""}
+_MONTHS, _DAYS, _MILLISECONDS = (  # of an interval: three little-endian numbers
+    f"conv(regexp_replace(hex(substring({{}}, {at}, 4)), '(..)(..)(..)(..)', '$4$3$2$1'), 16, 10)"
+    for at in (1, 5, 9)
+)
+_INTERVAL = f"concat({_MONTHS}, ' months ', {_DAYS}, ' days ', {_MILLISECONDS}, ' milliseconds')"
 _MICROSECONDS = {"ms": "bigint({}) * 1000", "us": "{}", "ns": "{} div 1000"}
 
 
@@ -37,6 +41,8 @@ def mend(type: pa.DataType) -> Mend | None:
         return Mend(stored, f"replace(date_format({moment}, 'HH:mm:ss.SSSSSS'), '.000000', '')")
     if getattr(type, "extension_name", None) == "arrow.uuid":
         return Mend(pa.binary(), _UUID)
+    if pa.types.is_interval(type):
+        return Mend(pa.binary(), _INTERVAL)
     if is_half(type):
         return Mend(pa.binary() if type == pa.float16() else pa.list_(pa.binary()))
     return None
@@ -78,7 +84,7 @@ def read_schema(file: InputFile) -> pa.Schema:
         if at >= 0 and column.physical_type == "INT96":  # Spark's own timestamps
             schema = schema.set(at, schema.field(at).with_type(pa.timestamp("us", "UTC")))
         if at >= 0 and column.converted_type == "INTERVAL":  # DuckDB's, which Arrow takes for bytes
-            schema = schema.set(at, schema.field(at).with_metadata(_INTERVAL))
+            schema = schema.set(at, schema.field(at).with_type(pa.month_day_nano_interval()))
     return schema
 
 
@@ -126,4 +132,6 @@ def times_as_integers(schema: pa.Schema) -> set[str]:
 
 
 def durations(schema: pa.Schema) -> set[str]:
-    return {it.name for it in schema if pa.types.is_duration(it.type) or it.metadata == _INTERVAL}
+    return {
+        it.name for it in schema if pa.types.is_duration(it.type) or pa.types.is_interval(it.type)
+    }

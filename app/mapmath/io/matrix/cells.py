@@ -97,8 +97,16 @@ def from_vectors(keys: pa.Array, vectors: Any) -> Tile:
 
 
 def vector_labels(job: Job, table: Table, column: int) -> tuple[Labels, ...]:
-    """The names that a VectorAssembler has left. They meet other names, but never become keys."""
-    if not (assembled := table.assembled_from(column)):
+    """The names that a VectorAssembler has left, or an array beside the vector. They meet other
+    names, but never become keys."""
+    assembled = table.assembled_from(column)
+    if (
+        not assembled
+        and isinstance(table, FrameTable)
+        and any(it.kind == "other" for it in table.columns)
+    ):
+        assembled = table.names_beside(table.vector_shape(column).size)
+    if not assembled:
         return ()
     title = f"the names in column {quoted(table.names[column])} of {table}"
     return (replace(Labels.of_header(job.spark.sparkContext, title, assembled), rank=Rank.TEXT),)

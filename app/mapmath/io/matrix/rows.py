@@ -107,13 +107,17 @@ def _column_labels(table: Table, at: int, rank: Rank) -> Labels:
 
 
 def _lead(table: Table, features: Features) -> Labels | None:
+    """The first feature, ranked by how much it is like a key: whole, and alone in that."""
     first, *others = features.columns
     if features.presumed_text is None or not others:
         return None
     lead = _column_labels(table, first, Rank.SPARE)
+    if not table.columns[first].whole:
+        return replace(lead, rank=Rank.VALUES)
+    if not any(table.columns[at].whole for at in others[:_LABEL_COLUMNS]):
+        return replace(lead, rank=Rank.ID)
     stems = {table.names[at].rstrip("0123456789") for at in (first, others[0])}  # as of V1, V2
-    is_like_a_key = len(stems) > 1 and table.columns[first].whole
-    return lead if is_like_a_key else replace(lead, rank=Rank.VALUES)
+    return lead if len(stems) > 1 else replace(lead, rank=Rank.VALUES)
 
 
 def _row_labels(

@@ -37,7 +37,9 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
         features = at_positions(at["features"], at["weight"])
     else:
         _check_order(table, model)
-        features = choose_features(table, FeatureChoice(gaps=gaps and not _has_vectors(table)))
+        remedy = "Give it the training data's columns, or its header."
+        choice = FeatureChoice(gaps=gaps and not _has_vectors(table), remedy=remedy)
+        features = choose_features(table, choice)
     if (
         features.dimensions != (len(names) if numbers < len(names) else model["dimensions"])
         or len(features.categories) != len(names) - numbers

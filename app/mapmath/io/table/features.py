@@ -19,6 +19,7 @@ from mapmath.io.table.suspects import doubts_about
 from mapmath.io.values.vectors import VectorShape
 
 _MOST_DOUBTS = 8  # in one question
+_LEAST_EMBEDDING = 64  # values; a shorter list may be one attribute, such as sales by week
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class FeatureChoice:
     categories: Sequence[str | int] = ()
     gaps: bool = False  # missing numbers will be filled in
     key: int | None = None  # the position of a column that names the rows
+    remedy: str = ""  # for a doubt, where the command has no option that chooses columns
 
     def use(self, what: str = "") -> str:
         return option(f"--{self.side}-features{what}" if self.side else f"--columns{what}")
@@ -123,7 +125,7 @@ class Features:
         """Ask about text that has turned out to hold numbers."""
 
         def remedy(name: str) -> str:
-            return (
+            return self.choice.remedy or (
                 f"Pass {self.choice.leave_out(name)} to leave it out, or name it in "
                 f"{self.choice.use()} once all its values are numbers.{self.choice.or_key}"
             )
@@ -206,12 +208,12 @@ def _question(table: Table, doubted: dict[int, str], choice: FeatureChoice) -> I
     titles = {at: table.names[at] or str(at + 1) for at in doubted}
     doubts = [f"column {quoted(titles[at], 40)} {doubt}" for at, doubt in doubted.items()]
     more = f"; and {len(doubts) - _MOST_DOUBTS:,} more are in doubt" * (len(doubts) > _MOST_DOUBTS)
-    return InputError(
-        f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}{more}. Pass "
-        f"{choice.leave_out(*[*titles.values()][:_MOST_DOUBTS])} to leave "
+    remedy = choice.remedy or (
+        f"Pass {choice.leave_out(*[*titles.values()][:_MOST_DOUBTS])} to leave "
         f"{'them' if doubts[1:] else 'it'} out, or name all the features with {choice.use()}. "
-        "Ranges of positions, like 2..9, will do." + (choice.or_key if [*doubted] == [0] else "")
+        f"Ranges of positions, like 2..9, will do.{choice.or_key if [*doubted] == [0] else ''}"
     )
+    return InputError(f"{table}: {'; '.join(doubts[:_MOST_DOUBTS])}{more}. {remedy}")
 
 
 def _is_presumed_text(table: Table, at: int) -> bool:
@@ -229,13 +231,9 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
         raise InputError(f"{table} has the vector columns {names}. Choose one with {choice.use()}.")
     if not vectors or len(chosen) == 1 or is_embedding(table.names[vectors[0]]):
         return vectors
-    is_tuple = "".join(table.columns[vectors[0]].sample[:1]).startswith("(")
-    if is_tuple or table.vector_shape(vectors[0]).size <= (
-        min(len(chosen), 8) if chosen[2:] else 1
-    ):
+    if table.vector_shape(vectors[0]).stored < _LEAST_EMBEDDING:
         raise InputError(
-            f"{table} has number columns, and vectors in {names}. Either "
-            "could be the features: "
+            f"{table} has number columns, and vectors in {names}. Either could be the features: "
             f"name them with {choice.use()}."
         )
     return vectors
@@ -250,10 +248,12 @@ def features_at(
 ) -> Features:
     """The features at those positions. `reasons` says why other columns are left out."""
     if not chosen and not (choice and choice.categories):
+        is_unsplit = table.format == "delimited" and len(table.columns) == 1
+        split = f"If it has been split wrongly, pass {option('--sep')}. " * is_unsplit
         why = {why_left_out(column) or "not chosen" for column in table.columns}
         raise InputError(
             f"{table} has no column to use: {listing(table.names)} count as "
-            f"{' or '.join(sorted(why))}. If it has been split wrongly, pass {option('--sep')}. "
+            f"{' or '.join(sorted(why))}. {split}"
             f"To use some all the same, name them with {(choice or FeatureChoice()).use()}."
         )
     vector = None

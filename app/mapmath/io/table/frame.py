@@ -121,6 +121,19 @@ class FrameTable(Table):
         is_whole = names and len(names) == described.get("num_attrs")
         return [names[at] for at in sorted(names)] if is_whole else None
 
+    def names_beside(self, size: int) -> list[str] | None:
+        """The first row's array of that many strings, which may name a vector's values."""
+        lists = [
+            f"c{at}"
+            for at, it in enumerate(self.fields)
+            if it.dataType.simpleString() == "array<string>"
+        ]
+        first = self._frame.select(*lists).take(2) if lists else []
+        is_constant = first and first[0] == first[-1]
+        return (
+            next((it for it in first[0] if it and len(it) == size), None) if is_constant else None
+        )
+
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         if new := [at for at in columns if at not in self._first]:
             self._first |= zip(new, self.head(new, HEAD_ROWS, 65536), strict=True)

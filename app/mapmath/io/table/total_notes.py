@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 
 from mapmath.io.table import names
 from mapmath.io.table.rows import Rows
-from mapmath.io.values.strings import finds, mask
+from mapmath.io.values.strings import finds
 
 SUMMED_COLUMNS = 64
 LEVELS = 1, 2, 3  # of totals: the grand one, and two of subtotals
 TELLING = 1000  # from this on, one column whose sum agrees is enough
 FOOTER_ROWS = 8  # as pandas' describe has
 SHORT = 10_000  # rows; of a longer split, only the likeliest are searched
+_SHORT_BYTES = 1 << 20
 _LAST_ROWS = 3  # a total, an average and a footnote
 _SEP = r"[\t,;|:\x01]"
 _TEXT = r'[^\t,;|\x01"]*'
@@ -83,6 +84,8 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
             likeliest = [0, largest, *last]
             if is_short:
                 likeliest.append(int(np.abs(values * len(rows) / sums - 1).sum(axis=1).argmin()))
+            if is_short and len(rows) > 5 and rows.lines.nbytes < _SHORT_BYTES:
+                _note_rollup(rows, _as_fields(rows.good_lines()))
             _note_labelled(rows, rows.lines, values, np.unique(likeliest), is_short)
 
 
@@ -151,13 +154,16 @@ def _as_fields(lines: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(values, r"\bnull\b", "")
 
 
-def _is_mean_of_its_group(lines: pa.Array, values: np.ndarray, row: int) -> bool:
-    """Whether a row is the mean of the others with its first label, as in a rollup of averages."""
-    if not (label := re.match(rf'"?[^\W\d]{_TEXT}"?{_SEP}', lines[row].as_py())):
-        return False
-    group = mask(pc.starts_with(lines, label[0])) & (np.arange(len(lines)) != row)
-    others = values[group].astype(float)
-    return len(others) > 2 and _is_rounded_from(others.mean(axis=0), values[row], others)
+def _note_rollup(rows: Rows, lines: pa.Array) -> None:
+    """Note where each first label has just one row that lacks the second, as subtotals do."""
+    first = rf'^(?P<label>"?[^\t,;|\x01"]+"?){_SEP}'
+    lacks_second = np.flatnonzero(finds(lines, rf'{first}(""|NULL)?[\t,;|\x01]'))
+    if 1 < len(lacks_second) <= len(lines) / 3:
+        labels = pc.extract_regex(lines, first).flatten()[0]
+        groups = len(pc.unique(labels.drop_null()))
+        if groups == len(lacks_second) == len(pc.unique(labels.take(lacks_second))):
+            row = int(lacks_second[0])
+            rows.note(("derived",), row, rows.text(rows.at[row]) or "")
 
 
 def _note_labelled(
@@ -181,9 +187,6 @@ def _note_labelled(
     if is_tail and finds(_as_fields(lines.take(rows.at[:1])), r'^"?\pL').all():
         rows.note(("nameless tail",), nameless[0], rows.text(rows.at[nameless[0]]) or "")
     rows.note(("nonzeros",), times=np.count_nonzero(np.delete(values, labelled, axis=0), axis=0))
-    for row in singles.tolist() if is_short else ():
-        if _is_mean_of_its_group(_as_fields(lines.take(rows.at)), values, row):
-            rows.note(("derived",), row, rows.text(rows.at[row]) or "")
     for row in singles.tolist():
         line, own = texts[int(labelled.searchsorted(row))].as_py(), values[row].astype(float)
         rows.note(("labelled", rows.split, rows.lines_before, row), row, line, Sums(1, own))

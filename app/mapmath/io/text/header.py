@@ -6,7 +6,7 @@ import itertools
 import re
 
 from mapmath.errors import InputError, counted, quoted
-from mapmath.io.options import ReadOptions
+from mapmath.io.options import BLANKS, ReadOptions
 from mapmath.io.text.dialect import MARKED
 from mapmath.io.text.numeric_header import are_years, doubt_about_numbers
 from mapmath.io.text.separators import Reading, is_value, is_word
@@ -166,10 +166,16 @@ def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) 
     if reading.sep == "," and reading.width == 2 and not in_quotes and not options.sep:
         decimal = options.remedy("--decimal ,")
         raise InputError(f"{above} above decimal commas. Pass {skip}, or {decimal}.")
-    if numbered and not in_quotes and not options.header:
+    if len(set(names)) < len(names):
+        return False
+    # A title hardly has just that many tabs or commas in it.
+    is_delimited = reading.sep != BLANKS and reading.width > 3
+    if in_quotes or options.header or is_delimited or not reading.numeric[0]:
+        return numbered or in_quotes or not reading.numeric[0] or all(map(str.isdigit, names))
+    if all(map(str.isdigit, names)) and (numbered or reading.width > 2):
         header = options.remedy("--header", "header=True")
         raise InputError(f"{above} with no name for the rows' numbers. Pass {skip}, or {header}.")
-    return len(set(names)) == len(names) and (in_quotes or numbered or not reading.numeric[0])
+    return False
 
 
 def names_in_comment(comment: str, syntax: Syntax, width: int) -> list[str]:
