@@ -48,7 +48,7 @@ def test_a_vector_is_the_features(lines):
 
 def test_a_vector_that_numpy_has_shortened_is_a_bad_row():
     asks(
-        ["n,v", "1,[1. 2. ... 3.]", "2,[1. 2. ... 4.]"],
+        ["id,v", "1,[1. 2. ... 3.]", "2,[1. 2. ... 4.]"],
         "line 2: the vector in column 'v' was printed",
     )
 

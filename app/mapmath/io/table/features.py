@@ -231,7 +231,8 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
         raise InputError(f"{table} has the vector columns {names}. Choose one with {choice.use()}.")
     if not vectors or len(chosen) == 1 or is_embedding(table.names[vectors[0]]):
         return vectors
-    if table.vector_shape(vectors[0]).stored < _LEAST_EMBEDDING:
+    is_key_and_vector = not table.named and len(table.columns) == 2
+    if not is_key_and_vector and table.vector_shape(vectors[0]).stored < _LEAST_EMBEDDING:
         raise InputError(
             f"{table} has number columns, and vectors in {names}. Either could be the features: "
             f"name them with {choice.use()}."
