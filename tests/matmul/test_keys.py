@@ -3,6 +3,7 @@
 import pandas as pd
 import pyarrow as pa
 import pytest
+from pyspark.ml.feature import VectorAssembler
 
 from mapmath import Matrix
 from mapmath.data.keys import in_one_spelling
@@ -60,7 +61,7 @@ def test_times_meet_across_zones_and_those_with_none_ask(matmul):
 
 def test_a_vector_in_another_form_is_no_key(matmul, tmp_path):
     options = "--left-columns id,v --right-columns id,v --transpose-right --to cells"
-    for lines in ['{"id": 7, "v": {"type": 1, "values": [1, 2]}}'], ["id,v", '7,"1.5,2,3"']:
+    for lines in ['{"id": 7, "v": {"x": 1, "y": 2}}'], ["id,v", '7,"1.5,2,3"']:
         assert "not as vectors" in matmul(lines, lines, options, status=2).stderr
     pd.DataFrame({"id": [7], "v": ["[1, 2]"]}).to_parquet(path := tmp_path / "t")
     assert matmul(path, path, options).cells == {(7, 7): 5}
@@ -98,3 +99,29 @@ def test_r_s_header_above_integer_row_names(matmul):
 def test_an_array_that_names_the_coefficients(matmul, tmp_path):
     pd.DataFrame({"names": [["b", "a"]], "w": [[2, 1]]}).to_parquet(path := tmp_path / "w")
     assert matmul(["a,b", "1,10"], path, "--left-format rows --transpose-right").lines() == ["21"]
+
+
+def test_keys_that_are_off_by_one(matmul):
+    left, right = ["r,pos,n", "a,0,1", "a,1,10"], ["dim,c,w", "1,x,2", "2,x,3"]
+    options = "--left-columns r,pos,n --right-columns dim,c,w"
+    assert "--index-base 0,1" in matmul(left, right, options, status=2).stderr
+    assert matmul(left, right, f"{options} --index-base 0,1").cells == {("a", "x"): 32}
+    assert matmul(left, right, f"{options} --index-base 0").cells == {("a", "x"): 20}
+
+
+def test_a_partition_s_name_makes_no_header(matmul, write):
+    folder = write("a/store=s/part-0.csv", ["jam,1", "tea,10"]).parent.parent
+    options = "--left-columns store,1,2 --right-columns k,c,w"
+    assert matmul(folder, ["k,c,w", "jam,x,2", "tea,x,3"], options).cells == {("s", "x"): 32}
+
+
+def test_vectors_whose_names_vary(spark, kmeans, tmp_path):
+    frame, path = spark.createDataFrame([(1.0, 2.0)], ["a", "b"]), tmp_path / "t"
+    for order in "ab", "ba":
+        assembled = VectorAssembler(inputCols=[*order], outputCol="features").transform(frame)
+        assembled.coalesce(1).write.parquet(str(path), mode="append")
+    assert "Assemble them alike" in kmeans(path, "-k 1", status=2).stderr
+    pd.DataFrame({"names": [[*"ab"], [*"ba"]], "v": [[1, 2]] * 2}).to_parquet(
+        path := tmp_path / "u"
+    )
+    assert "differs from row to row" in kmeans(path, "-k 1", status=2).stderr

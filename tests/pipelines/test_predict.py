@@ -2,6 +2,8 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -94,5 +96,19 @@ def test_predict_takes_pandas_and_rows_by_name(kmeans):
     swapped = pd.DataFrame({"b": [9, 0], "note": "x", "a": [0, 9]})
     assert model.predict(swapped).tolist() == [0, 1]
     assert model.predict(swapped.iloc[0]) == model.predict(Row(b=9, a=0)) == 0
+    for table in (
+        pa.table(swapped[["b", "a"]]),
+        pl.from_pandas(swapped[["b", "a"]]),
+        [Row(b=9, a=0), Row(b=0, a=9)],
+    ):
+        assert model.predict(table).tolist() == [0, 1]
     with pytest.raises(InputError, match="features are"):
         model.predict(swapped[["b", "note"]])
+
+
+def test_transform_fails_on_a_category_in_another_spelling(spark, kmeans):
+    model = KMeansModel.load(
+        str(kmeans(["x,vip", "1,True", "2,False"], "-k 1 --categories vip").out)
+    )
+    with pytest.raises(Exception, match="or the model's 'true'"):
+        model.transform(spark.createDataFrame([(1.0, 1)], ["x", "vip"])).collect()

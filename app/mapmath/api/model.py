@@ -135,10 +135,9 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         return clusters if points.ndim == 2 else int(clusters[0])
 
     def _in_training_order(self, value: Any) -> Any:
-        """The features of a pandas DataFrame or Series, or of a Row, by their names."""
-        own = [*value.axes[-1]] if hasattr(value, "axes") else getattr(value, "__fields__", [])
-        trained = dimension_names(self._facts)
-        if not (trained and own and all(isinstance(it, str) for it in own)):
+        """The features of a table or a row, by their names if it has any."""
+        own, trained = _names_of(value), dimension_names(self._facts)
+        if not (trained and len(own) > 1 and all(isinstance(it, str) for it in own)):
             return value
         numbers = trained[: len(trained) - len(self._model.encoding.categories)]
         if own[: len(numbers)] == numbers and len(own) == self.numFeatures:
@@ -148,7 +147,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
                 f"The model's features are {listing(trained)}, not {listing(own)}. Use transform, "
                 "or give predict an array."
             )
-        return value[trained] if hasattr(value, "axes") else [value[it] for it in trained]
+        return np.asarray(value, object)[..., [*map(own.index, trained)]]
 
     def _transform(self, dataset: DataFrame) -> DataFrame:
         require_dataframe(dataset)
@@ -157,7 +156,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
             features, added = self._features(table), self._added_columns(dataset)
             source = PointSource(table, features, self._model.needs_direction, as_given=True)
             label = self._labeller(table, features)
-            return with_labels(dataset, source, label, added, self._model.k, self._skips_invalid())
+            return with_labels(dataset, source, label, added, self._model, self._skips_invalid())
 
     def _training_data(self) -> TrainingData:
         if self._training is None:
@@ -248,3 +247,13 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
     @classmethod
     def read(cls) -> MLReader[KMeansModel]:
         return persistence.Reader(cls)
+
+
+def _names_of(value: Any) -> list[Any]:
+    """Of a table of pandas, Arrow or Polars; of a Series, a Row or a named tuple; or of a list."""
+    if isinstance(value, list):
+        return _names_of(value[0]) if value else []
+    if hasattr(value, "axes"):
+        return [*value.axes[-1]]
+    kinds = "column_names", "columns", "__fields__", "_fields"
+    return next(([*getattr(value, it)] for it in kinds if hasattr(value, it)), [])

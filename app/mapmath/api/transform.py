@@ -14,11 +14,13 @@ import pyarrow as pa
 from pyspark.sql import functions as F
 
 from mapmath.data.arrays import Values
+from mapmath.io.points.categories import refuse_respelt
 from mapmath.io.points.labels import refuse_other_size
 from mapmath.io.points.read import PointSource
 from mapmath.io.table.columnar import escaped
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
+from mapmath.kmeans.model import Model
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -27,22 +29,30 @@ Label = Callable[[Values, bool], tuple[np.ndarray, ...]]  # as Model.label
 
 
 def with_labels(
-    dataset: DataFrame, source: PointSource, label: Label, names: list[str], k: int, skips: bool
+    dataset: DataFrame,
+    source: PointSource,
+    label: Label,
+    names: list[str],
+    model: Model,
+    skips: bool,
 ) -> DataFrame:
     """The DataFrame with each row's cluster and, if `names` has two, its distance."""
     table, requests = source.table, source.features.requests()
     assert isinstance(table, FrameTable)
     convert, to_points, with_distance = (
         table.converter(requests),
-        source.to_points(),
+        source.to_points(notes=True),
         len(names) > 1,
     )
+    known = dict(zip(source.features.categories, model.encoding.categories.items(), strict=True))
 
     def labels(*columns: pa.Array) -> pa.Array:
         """Null for a row that cannot be labelled."""
         rows, waiting = Rows((0, 0), 0, len(columns[0])), iter(columns)
         convert(rows, lambda some: [next(waiting) for _ in some])
         to_points(rows)
+        for at, (name, trained) in known.items() if len(rows) else ():
+            refuse_respelt(name, rows.findings["categories", at].times.values, trained)
         if skips:
             refuse_other_size(rows)
         found = [*map(pa.array, label(rows.values[0], with_distance))]
@@ -66,7 +76,7 @@ def with_labels(
         "handleInvalid='skip' drops such rows."
     )
     added = added if skips else [F.coalesce(it, failure) for it in added]
-    nominal = {"ml_attr": {"type": "nominal", "num_vals": k}}
+    nominal = {"ml_attr": {"type": "nominal", "num_vals": model.k}}
     return frame.select(
         "*", added[0].alias(names[0], metadata=nominal), *(it.alias(names[1]) for it in added[1:])
     )

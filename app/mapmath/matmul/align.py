@@ -35,6 +35,7 @@ def meet_inner(
     if "name" in kinds:
         return _with_same_key_type(left, right, respell)
     _check_sizes(left, right)
+    _check_off_by_one(left, right)
     left, right = (
         left.with_base(_base_against(left, left.cols, right, right.rows, "LEFT")),
         right.with_base(_base_against(right, right.rows, left, left.cols, "RIGHT")),
@@ -82,6 +83,21 @@ def _base_against(
             )
         return 1
     return other_inner.base
+
+
+def _check_off_by_one(left: TiledMatrix, right: TiledMatrix) -> None:
+    """Keys from 0 to n − 1 against keys from 1 to n may be the same positions."""
+    kinds, sides = {left.cols.kind, right.rows.kind}, (left.stats.cols, right.stats.rows)
+    lows, sizes = [it.low for it in sides], {it.distinct for it in sides}
+    if "key" not in kinds or "position" in kinds or set(lows) != {0, 1} or len(sizes) > 1:
+        return
+    if all(it.has_every_key and len(it.keys) == it.high - it.low + 1 > 1 for it in sides):
+        apart = option(f"--index-base {lows[0]},{lows[1]}", "index_base= for each")
+        raise InputError(
+            f"LEFT's inner keys count from {lows[0]}, and as many of RIGHT's from {lows[1]}. Pass "
+            f"{apart} to match them in their order, or {option('--index-base 0')} to match "
+            "equal keys."
+        )
 
 
 def _check_keys_count(inner: Axis, lowest: int | None, side: str) -> None:

@@ -65,7 +65,7 @@ def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, st
 
 
 def _without_case(key: str) -> str:
-    return key.strip().casefold()
+    return key.strip(" \t'").casefold()
 
 
 def _without_zeros(key: str) -> str:

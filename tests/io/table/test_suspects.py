@@ -136,3 +136,10 @@ def test_most_rows_are_not_offered_up():
 def test_a_short_list_does_not_displace_the_numbers(name, size):
     asks(with_column(name, [[1] * size] * 3), "Either could be the features")
     assert read(with_column(name, [[1] * 64] * 3)).names == [name]
+
+
+def test_spark_s_json_for_an_ml_vector():
+    dense = '{"features": {"type": 1, "values": [1.5, 2.0, 3.0]}}'
+    sparse = '{"features": {"type": 0, "size": 3, "indices": [1], "values": [7.0]}}'
+    assert read([dense, sparse]).check().values == [[1.5, 2, 3], [0, 7, 0]]
+    asks([dense, dense, sparse.replace("[1]", "[3]")], "line 3")

@@ -1,5 +1,7 @@
 """Rows that sum up the others are no points."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -235,3 +237,12 @@ def test_a_rollup_of_means_with_no_grand_total():
     lines = ["region,store,sales,units", *rows[:4], "N,,280.5,4", *rows[4:]]
     assert len(read(lines).check().values) == 13
     asks([*lines[:9], "S,,311.5,5", *lines[9:]], "line 6: it could be a row")
+
+
+@pytest.mark.parametrize("label", ["ALL", None])
+def test_a_rollup_of_means_as_spark_writes_json(label):
+    rows = [("NS"[at % 2], f"s{at}", 101 + at * 37 % 80) for at in range(8)]
+    rows[3:3] = ("N", label, 130.5), ("S", label, 141.5)
+    records = (dict(zip(("region", "store", "sales"), it, strict=True)) for it in rows)
+    lines = [json.dumps({key: it for key, it in record.items() if it}) for record in records]
+    asks(lines, "line 4: it could be a row")

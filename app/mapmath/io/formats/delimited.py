@@ -83,7 +83,8 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
             f"Lines of {preview.source} such as {quoted(lines[-1], 40)} could be cells, or rows "
             f"with decimal commas. Pass {options.format_remedy}."
         )
-    by_name = not all(str(name).isdigit() for name in options.columns)
+    in_paths = preview.source.files[0].partition
+    by_name = not all(str(name).isdigit() or name in in_paths for name in options.columns)
     if read.header is None and (by_name or names.is_header_of_keys("".join(lines[:1]))):
         read = replace(read, header=True)
     sniffed = sniff(head, read, syntax)

@@ -19,7 +19,7 @@ from mapmath.io.table.columns import Column, ColumnRequest
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.lines import LineTable, Parse, constants, skip_empty, unusual
-from mapmath.io.values import numbers
+from mapmath.io.values import numbers, vectors
 from mapmath.io.values.convert import Converter
 from mapmath.io.values.strings import finds, joined
 from mapmath.spark.job import Job
@@ -55,8 +55,23 @@ def _encodable(text: str) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
+def _dense(vector: dict[str, Any]) -> Any:
+    """The values of an ML vector as Spark writes it, unless it is flawed, or sparse and wide."""
+    if vector["type"] == "1":
+        return vector["values"]
+    try:
+        listed = dict(zip(map(int, vector["indices"]), vector["values"], strict=True))
+        places = range(size if (size := int(vector["size"])) <= vectors.NARROW else 0)
+    except (KeyError, TypeError, ValueError):
+        return vector
+    fits = places and all(at in places for at in listed)
+    return [listed.get(at, _Number("0.0")) for at in places] if fits else vector
+
+
 def _as_field(value: Any) -> str | None:
     """A value as a delimited table would have it."""
+    if isinstance(value, dict) and {"type", "values"} <= value.keys() <= {*vectors.PARTS}:
+        value = _dense(value)
     return (
         None if value is None else _encodable(value) if isinstance(value, str) else _as_json(value)
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from pyspark import RDD
     from pyspark.sql import DataFrame, SparkSession
 
+_MOST_FOOTERS = 1000  # that are compared
+
 
 def recognizes(preview: Preview) -> bool:
     return preview.begins_as_binary(b"PAR1", ".parq")
@@ -57,6 +60,8 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     table = FrameTable(subsets, source, options, "parquet", halves)
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
     index = [it if isinstance(it, str) else it["name"] for it in indexes]
+    if any(table.assembled_from(at) for at in range(len(table.columns))):
+        _check_vector_names(source, first)
     table.range_index = _range_index(source, first)
     times, durations = types.times_as_integers(first), types.durations(first)
     nulls = [field.name for field in first if field.type == pa.null() and len(subsets) == 1]
@@ -82,6 +87,19 @@ def _renamed(table: FrameTable, source: Input, first: pa.Schema) -> dict[str, st
     ]
     doubt = f"comes in the files that lack {listing(gone)}, so give it that name if it is the same"
     return dict.fromkeys(new if gone else (), doubt)
+
+
+def _check_vector_names(source: Input, first: pa.Schema) -> None:
+    """Spark gives all files the first one's names. A write has its own folder, or its own UUID."""
+    writes = {re.sub(r"/part-[0-9]+", "/", it.path.uri): it for it in source.files[1:]}
+    expected = types.vector_names(first)
+    for file in [*writes.values()][:: len(writes) // _MOST_FOOTERS + 1]:
+        for name, own in types.vector_names(types.read_schema(file)).items():
+            if own != expected.get(name, own):
+                raise InputError(
+                    f"The vectors in column {quoted(name)} hold {listing(own)} in {file.path}, and "
+                    f"{listing(expected[name])} in {source.files[0].path}. Assemble them alike."
+                )
 
 
 def _ranges(schema: pa.Schema) -> dict[str | None, range]:

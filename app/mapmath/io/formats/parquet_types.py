@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.parquet as pq
 
 from mapmath.errors import InputError, quoted
 from mapmath.io.listing import InputFile
+from mapmath.io.table.spark_types import attribute_names
 
 if TYPE_CHECKING:
     from pyspark.sql.types import StructType
@@ -135,3 +137,10 @@ def durations(schema: pa.Schema) -> set[str]:
     return {
         it.name for it in schema if pa.types.is_duration(it.type) or pa.types.is_interval(it.type)
     }
+
+
+def vector_names(schema: pa.Schema) -> dict[str, list[str]]:
+    """For each column that Spark has assembled, the names of its values."""
+    stored = (schema.metadata or {}).get(b"org.apache.spark.sql.parquet.row.metadata", "{}")
+    fields = json.loads(stored).get("fields", [])
+    return {it["name"]: names for it in fields if (names := attribute_names(it["metadata"]))}

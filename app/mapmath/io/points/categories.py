@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
@@ -60,16 +60,25 @@ def check_spelling(
     all the model's values have given way to as many others."""
     for at, trained in zip(columns, known, strict=True):
         found = report.findings["categories", at].times.values
-        absent = {_roughly(it): it for it in set(trained) - found}
-        is_renamed = len(found) == len(trained) > 1 and found.isdisjoint(trained)
-        for value in sorted(found - set(trained)):
-            twin = absent.get(_roughly(value), min(trained) if is_renamed else None)
-            if twin is not None:
-                raise InputError(
-                    f"{table}: {quoted(value, 40)} in column {quoted(table.names[at], 40)} could "
-                    f"be a new category, or the model's {quoted(twin, 40)}. Write it as in "
-                    "training; or, if it is new, give it a name of its own."
-                )
+        if len(found) == len(trained) > 1 and found.isdisjoint(trained):
+            raise _new_or_known(table.names[at], min(found), min(trained))
+        refuse_respelt(table.names[at], found - set(trained), set(trained) - found)
+
+
+def refuse_respelt(column: str, found: Collection[str], known: Collection[str]) -> None:
+    """Raise for a value that is not known, but is much like one that is."""
+    twins = {_roughly(it): it for it in known}
+    for value in sorted(set(found).difference(known)):
+        if (twin := twins.get(_roughly(value))) is not None:
+            raise _new_or_known(column, value, twin)
+
+
+def _new_or_known(column: str, value: str, twin: str) -> InputError:
+    return InputError(
+        f"{quoted(value, 40)} in column {quoted(column, 40)} could be a new category, or the "
+        f"model's {quoted(twin, 40)}. Write it as in training; or, if it is new, give it a name of "
+        "its own."
+    )
 
 
 def _roughly(value: str) -> str:

@@ -264,6 +264,8 @@ def features_at(
         if len(chosen) > 1:
             raise InputError("The features are number columns or one vector column, not both.")
         vector = table.vector_shape(chosen[0])
+        if isinstance(table, FrameTable):
+            table.names_beside(vector.size)  # which must be the same in every row
         if not 0 < vector.size <= limits.COLUMNS:
             raise LimitError(
                 f"{table} has vectors of size {vector.size:,}, not 1 to {limits.COLUMNS:,}."

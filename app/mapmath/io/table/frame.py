@@ -18,7 +18,13 @@ from mapmath.io.table.columnar import Part, by_position, escaped
 from mapmath.io.table.columns import DURATIONS, Column, ColumnRequest
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
-from mapmath.io.table.spark_types import exact_time, from_halves, kind_of, vector_parts
+from mapmath.io.table.spark_types import (
+    attribute_names,
+    exact_time,
+    from_halves,
+    kind_of,
+    vector_parts,
+)
 from mapmath.io.values import numbers
 from mapmath.io.values.vectors import VectorShape
 from mapmath.spark import internals
@@ -114,25 +120,24 @@ class FrameTable(Table):
         return VectorShape(usual, sum(row[1] for row in head) // len(head))
 
     def assembled_from(self, column: int) -> list[str] | None:
-        """Those that a VectorAssembler has left."""
-        described = self.fields[column].metadata.get("ml_attr", {})
-        attributes = [it for kind in described.get("attrs", {}).values() for it in kind]
-        names = {it["idx"]: it["name"] for it in attributes if "name" in it}
-        is_whole = names and len(names) == described.get("num_attrs")
-        return [names[at] for at in sorted(names)] if is_whole else None
+        return attribute_names(self.fields[column].metadata)
 
     def names_beside(self, size: int) -> list[str] | None:
-        """The first row's array of that many strings, which may name a vector's values."""
-        lists = [
-            f"c{at}"
-            for at, it in enumerate(self.fields)
-            if it.dataType.simpleString() == "array<string>"
-        ]
-        first = self._frame.select(*lists).take(2) if lists else []
-        is_constant = first and first[0] == first[-1]
-        return (
-            next((it for it in first[0] if it and len(it) == size), None) if is_constant else None
-        )
+        """An array of as many strings as the vectors have values names those values."""
+        for at, field in enumerate(self.fields):
+            if field.dataType.simpleString() == "array<string>":
+                head = self._frame.selectExpr(f"if(size(c{at}) = {size}, c{at}, null)").take(100)
+                lists = [row[0] for row in head]
+                if not (lists and all(lists)):
+                    continue
+                if lists.count(lists[0]) < len(lists):
+                    raise InputError(
+                        f"Column {quoted(field.name)} of {self} could name the vectors' values, "
+                        "and differs from row to row. Sort both alike, explode them into cells, "
+                        "or drop that column."
+                    )
+                return lists[0]
+        return None
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         if new := [at for at in columns if at not in self._first]:

@@ -27,7 +27,7 @@ _mentions_id = _matcher(
     r"|(?i:(customer|client|account|order|employee|invoice|phone|card|serial)[ _]?(number|num|nr))"
     r"|(id|ID)[A-Z][a-z].*|(index|Unnamed: 0)([._][xy]|_left|_right)"
     r"|.+(?i:[ _.](no|key|code|[sfp]k|hash))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip)"
-    r"|(?i:fips|sku|postal|checksum|crc(32)?|lsn|partition|barcode|ean|gtin|upc|isbn|(tele)?phone|tel|plz|cep|rn|row_?num(ber)?|(\w+_)?(cust|order|part|supp|nation|region)key)"
+    r"|(?i:fips|sku|postal|hash(diff|key)?|checksum|crc(32)?|lsn|partition|barcode|ean|gtin|upc|isbn|(tele)?phone|tel|plz|cep|rn|row_?num(ber)?|(\w+_)?(cust|order|part|supp|nation|region)key)"
     r"|(?i:.*nummer|(code|c[oó]digo|codice|n[°º]|номер|код)([ _.].*)?|.*(番号|编号|編號|번호))"
 )
 is_list_of_ids = _matcher(r"(?i:(.*[\W_])?ids)|.*[a-z]Ids")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -46,6 +46,15 @@ def kind_of(data_type: DataType) -> Kind:
         kinds = {kind_of(field.dataType) for field in data_type}  # type: ignore[attr-defined]
         return "other" if kinds <= {"text", "other"} else "nested"
     return "text" if name == "string" else "other"
+
+
+def attribute_names(metadata: dict[str, Any]) -> list[str] | None:
+    """The names of a vector's values, as a VectorAssembler leaves them."""
+    described = metadata.get("ml_attr", {})
+    attributes = [it for kind in described.get("attrs", {}).values() for it in kind]
+    names = {it["idx"]: it["name"] for it in attributes if "name" in it}
+    is_whole = names and len(names) == described.get("num_attrs")
+    return [names[at] for at in sorted(names)] if is_whole else None
 
 
 def from_halves(array: pa.Array) -> pa.Array:

@@ -32,7 +32,9 @@ def _field(label: str, first: bool = False) -> str:
 
 # Patterns of lines.
 TOTAL = f"{names.TOTAL}|{_field('All')}"
-MAY_HOLD_MEANS = _field(rf"{_SEP}*(All|{_TEXT}({names.TOTAL}|{names.AVERAGE}){_TEXT})", first=True)
+MAY_HOLD_MEANS = _field(
+    rf"{_SEP}*(All|ALL|{_TEXT}({names.TOTAL}|{names.AVERAGE}){_TEXT})", first=True
+)
 MIDDLE = _field(rf"All|{_TEXT}({names.TOTAL}|{names.AVERAGE}){_TEXT}|(?i:std\.? ?d?ev)", first=True)
 _SPREAD = _field(r"(?i:count|min(imum)?|max(imum)?|sd|std\.?|25%|50%|75%)", first=True)
 STATISTIC = f"{MIDDLE}|{_SPREAD}"
@@ -150,15 +152,20 @@ def _as_fields(lines: pa.Array) -> pa.Array:
     """Lines of JSON as their bare values, so that they look like any others."""
     if not finds(lines[:1], r'^\s*\{\s*"').any():
         return lines
+    keys = pc.count_substring(lines, '":')
     values = pc.replace_substring_regex(lines, r'^\s*\{| ?"[^"]*": ?|\}\s*$', "")
+    with_gap = pc.replace_substring_regex(values, r'^((?:"[^"]*",)*)', r"\1,", max_replacements=1)
+    values = pc.if_else(pc.less(keys, pc.max(keys)), with_gap, values)  # Spark omits a null label
     return pc.replace_substring_regex(values, r"\bnull\b", "")
 
 
 def _note_rollup(rows: Rows, lines: pa.Array) -> None:
     """Note where each first label has just one row that lacks the second, as subtotals do."""
     first = rf'^(?P<label>"?[^\t,;|\x01"]+"?){_SEP}'
-    lacks_second = np.flatnonzero(finds(lines, rf'{first}(""|NULL)?[\t,;|\x01]'))
-    if 1 < len(lacks_second) <= len(lines) / 3:
+    lacks_second = np.flatnonzero(
+        finds(lines, rf'{first}"?(?i:null|\(?all\)?|total)?"?[\t,;|\x01]')
+    )
+    if 1 < len(lacks_second) <= len(lines) / 2:
         labels = pc.extract_regex(lines, first).flatten()[0]
         groups = len(pc.unique(labels.drop_null()))
         if groups == len(lacks_second) == len(pc.unique(labels.take(lacks_second))):
