@@ -3,7 +3,6 @@
 import csv
 import io
 import itertools
-from contextlib import suppress
 
 import duckdb
 import numpy as np
@@ -20,7 +19,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import dump_svmlight_file
 
 from mapmath import InputError, Matrix
-from parsing import read
+from parsing import asks, read
 from support import cell_lines
 
 AWKWARD = ["a", "b c", "ü東", "#", "% ", '"', "'", ",", ";", "\t", "|", "::", "\\", "\n", "7", "$"]
@@ -98,8 +97,10 @@ def test_what_a_program_adds_to_a_table_is_no_data(seed, size, extra, as_json):
         return it.to_json(orient="records", lines=True) if as_json else it.to_csv(index=False)
 
     assert read(text(table)).check().values == values.tolist()
-    with suppress(InputError):
+    if extra == "index":
         assert read(text(EXTRAS[extra](table))).check().values == values.tolist()
+    else:
+        asks(text(EXTRAS[extra](table)), "could (be a row|number the rows|be dates)")
 
 
 KINDS = {

@@ -7,8 +7,8 @@ from pyspark.ml.feature import VectorAssembler
 from mapmath import InputError, Matrix
 from mapmath.matmul.name_patterns import (
     are_alike_in_order,
+    are_distinctive,
     are_shuffled_positions,
-    identify_positions,
     near_miss,
 )
 
@@ -23,6 +23,7 @@ PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
         (["Age (yr)", "HeightCm", "Wt"], ["age", "height", "wt"]),
         (["X2020", "X2021", "X2022"], ["2020", "2021", "2022"]),
         (["17", "170"], ["store17", "store170"]),
+        (["x", "y"], ["x_velocity", "max_y"]),
     ],
 )
 def test_names_that_only_add_to_others_are_alike_in_their_order_alone(ours, theirs):
@@ -32,9 +33,9 @@ def test_names_that_only_add_to_others_are_alike_in_their_order_alone(ours, thei
 
 def test_names_that_count_or_repeat_identify_nothing():
     for names in ["V1", "V2", "V3"], ["0", "1"], ["Jan", "Feb", "March"], [*"pqpq"], ["a"]:
-        assert not identify_positions(names)
+        assert not are_distinctive(names)
     for names in ["CA", "NY"], ["2020", "2021"], ["01/02/2024", "02/01/2024"]:
-        assert identify_positions(names)
+        assert are_distinctive(names)
 
 
 def test_case_that_matters_does_not_excuse_zeros():

@@ -44,7 +44,7 @@ def test_times_in_any_zone_have_one_spelling():
         "2024-03-01 05:00:00 +05:30",
         "2024-02-29T23:30:00.000Z",
     ]
-    others = ["2024-13-01 00:30+01", "x", None]
+    others = ["2024-13-01 00:30+01", "2024-01-01 09:00-17:00", "x", None]
     spelt = in_one_spelling(pa.array(spellings + others)).to_pylist()
     assert spelt == ["2024-02-29 23:30:00"] * 5 + others
 
@@ -125,3 +125,19 @@ def test_vectors_whose_names_vary(spark, kmeans, tmp_path):
         path := tmp_path / "u"
     )
     assert "differs from row to row" in kmeans(path, "-k 1", status=2).stderr
+
+
+def test_ids_in_a_table_with_a_header(matmul):
+    left, right = ["s,k,n", "p,a,1", "q,a,10"], ["k,year,w", "a,2025,3", "a,2023,2"]
+    options = "--left-columns s,k,n --right-columns k,year,w --to rows"
+    assert matmul(left, right, options).lines() == ["s\t2023\t2025", "p\t2\t3", "q\t20\t30"]
+    turned = "--left-columns year,k,w --right-columns k,s,n --to rows"
+    assert matmul(right, left, turned).lines() == ["year\tp\tq", "2023\t2\t20", "2025\t3\t30"]
+    numbered = matmul(["s,k,n", "2,a,1"], ["k,year,w", "a,3,7"], options)
+    assert numbered.lines() == ["0\t0\t0", "0\t0\t7"]
+    assert "Ids are positions" in numbered.stdout
+
+
+def test_a_square_table_whose_transpose_is_missing(matmul):
+    right = ["pc,a,b", "PC1,0.5,1.5", "PC2,2.5,3.5"]
+    assert "Transpose that" in matmul(["a,b", "1,10"], right, "--format rows", status=2).stderr

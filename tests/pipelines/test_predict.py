@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from pyspark.ml.feature import VectorAssembler
 from pyspark.sql import Row
 
-from mapmath import InputError, KMeansModel
+from mapmath import InputError, KMeans, KMeansModel
 
 
 @pytest.mark.parametrize(
@@ -99,7 +99,7 @@ def test_predict_takes_pandas_and_rows_by_name(kmeans):
     for table in (
         pa.table(swapped[["b", "a"]]),
         pl.from_pandas(swapped[["b", "a"]]),
-        [Row(b=9, a=0), Row(b=0, a=9)],
+        (Row(b=9, a=0), {"a": 9, "b": 0}),
     ):
         assert model.predict(table).tolist() == [0, 1]
     with pytest.raises(InputError, match="features are"):
@@ -112,3 +112,12 @@ def test_transform_fails_on_a_category_in_another_spelling(spark, kmeans):
     )
     with pytest.raises(Exception, match="or the model's 'true'"):
         model.transform(spark.createDataFrame([(1.0, 1)], ["x", "vip"])).collect()
+
+
+def test_a_repartitioned_frame_reads_alike_in_every_pass(spark, tmp_path):
+    frame = spark.range(30, numPartitions=1).selectExpr("hex(hash(id)) name", "id * id x")
+    model = KMeans(k=3, featuresCols=["x"], balanced=True).fit(frame.repartition(3))
+    assert {it[1] for it in model.summary.predictions.groupBy("prediction").count().collect()} == {
+        10
+    }
+    model.report(str(tmp_path / "report.html"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any
@@ -11,7 +12,7 @@ from pyspark import ml
 from pyspark.ml import clustering
 from pyspark.ml.param import Param
 from pyspark.ml.util import MLReadable, MLReader, MLWritable
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, Row
 
 from mapmath.api import persistence
 from mapmath.api.params import KMeansParams, as_array
@@ -136,6 +137,10 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     def _in_training_order(self, value: Any) -> Any:
         """The features of a table or a row, by their names if it has any."""
+        if type(value) in (list, tuple) and value and _names_of(value[0]):
+            return [*map(self._in_training_order, value)]
+        if isinstance(value, Mapping):
+            value = Row(**value)
         own, trained = _names_of(value), dimension_names(self._facts)
         if not (trained and len(own) > 1 and all(isinstance(it, str) for it in own)):
             return value
@@ -202,13 +207,14 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
                 raise InputError(
                     f"{file} exists. Name a new file, or pass overwrite=True for a file."
                 )
-            rows, read = read_points(job, data.source)
             table, bounded = data.source.table, data.bounded
 
             def label(block: Block) -> tuple[np.ndarray, ...]:
                 return model.label_as_read(block, bounded)
 
-            kept = shown_columns(table, range(len(table.columns)))
+            everything = [*range(len(table.columns))]
+            kept = everything if bounded else shown_columns(table, everything)
+            rows, read = read_points(job, data.source, kept)
             (labels := LabelPass(data.source, read, label, kept, gathers=True, mixes=True)).run()
             members = ShownMembers.of(labels.members, table, kept, self._facts["sizes"])
             summary = {**self._facts, "input": "a DataFrame", "from_python": True}
@@ -250,9 +256,7 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
 
 def _names_of(value: Any) -> list[Any]:
-    """Of a table of pandas, Arrow or Polars; of a Series, a Row or a named tuple; or of a list."""
-    if isinstance(value, list):
-        return _names_of(value[0]) if value else []
+    """Of a table of pandas, Arrow or Polars, or of a Series, a Row or a named tuple."""
     if hasattr(value, "axes"):
         return [*value.axes[-1]]
     kinds = "column_names", "columns", "__fields__", "_fields"

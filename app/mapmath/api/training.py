@@ -48,7 +48,8 @@ def read_training(
     )
     remedy = "" if features.vector or features.gaps else _FILLING
     source = PointSource(table, features, settings.needs_direction, gap_remedy=remedy)
-    rows, report = read_points(job, source)
+    is_read_again = settings.is_bounded and table.source is None  # for `summary.predictions`
+    rows, report = read_points(job, source, range(len(table.columns)) if is_read_again else ())
     categories = found_categories(table, features.categories, report)
     return Training(
         source, rows, report, Columns(number_names(table, features), logged, categories), settings

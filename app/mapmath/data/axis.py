@@ -125,6 +125,12 @@ class Axis:
         """Once they are shifted, ids are mere indices."""
         return replace(self, base=self.first + by, names=None, count=None) if by else self
 
+    def ids_as_names(self) -> Axis:
+        """The axis with just the ids that are in use, and no place for the gaps between them."""
+        if self.kind == "name" or self.names is None:
+            return self
+        return replace(self, kind="name", size=self.counted, base=None, count=None)
+
     def require_positions(self) -> None:
         """Ask for the base, if the keys fit the stated size both from 0 and from 1."""
         if self.base is None and self.extent == "stated":

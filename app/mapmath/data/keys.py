@@ -57,7 +57,8 @@ def _in_utc(keys: pa.Array) -> pa.Array:
     offset = pc.if_else(pc.equal(sign, "-"), pc.negate(offset), offset)
     utc = pc.subtract(local, offset.cast(pa.duration("s"))).cast(pa.string())
     utc = pc.binary_join_element_wise(pc.utf8_slice_codeunits(utc, 0, 16), seconds, "")
-    return pc.coalesce(utc, keys)
+    is_range = pc.match_substring_regex(keys, r" \d\d:\d\d ?-\d\d:\d\d$")  # as 09:00-17:00
+    return pc.if_else(is_range, keys, pc.coalesce(utc, keys))
 
 
 def month_in(name: str) -> tuple[str, int] | None:

@@ -240,7 +240,8 @@ def _are_labels(root: Path, entries: list[Entry]) -> bool:
 def _partition(file: Path, base: Path) -> dict[str, str]:
     folders = file.below(base).split("/")[:-1]
     pairs = (folder.partition("=") for folder in folders)
-    return {unquote(name): unquote(value) for name, equals, value in pairs if name and equals}
+    found = {unquote(name): unquote(value) for name, equals, value in pairs if name and equals}
+    return {name: "" if it == "__HIVE_DEFAULT_PARTITION__" else it for name, it in found.items()}
 
 
 def _readable(file: Path, scratch: Callable[[], Path] | None) -> Path:

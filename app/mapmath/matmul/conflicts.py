@@ -15,8 +15,8 @@ from mapmath.data.ordered import labelled_by_keys
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.name_patterns import (
     are_alike_in_order,
+    are_distinctive,
     are_shuffled_positions,
-    identify_positions,
     near_miss,
     numbers_in,
 )
@@ -192,32 +192,35 @@ def check_positions(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"are not in order. Put the table in their order, or pass {BY_POSITION}."
             )
     for pair in pairs:
-        if all(identify_positions(it.first_names()) for it in pair):
+        if all(are_distinctive(it.first_names()) for it in pair):
             ours, theirs = (f"{it.title}, such as {quoted(it.first_names()[0], 40)}" for it in pair)
             raise InputError(
                 f"There is no name in common to {ours}, and {theirs}. Write them alike, or pass "
                 f"{BY_POSITION}."
             )
     for own, table, others in (sides[0], left.T, sides[1]), (sides[1], right, sides[0]):
-        if not own:
-            _check_square(labelled_by_keys(table), others)
+        _check_square(labelled_by_keys(table), own, others)
 
 
 def _agree(ours: list[str], theirs: list[str]) -> bool:
     """In order, and in more than numbers that count or words that repeat."""
-    tell = all(
-        identify_positions(it) or are_shuffled_positions(it, len(it)) for it in (ours, theirs)
-    )
+    tell = all(are_distinctive(it) or are_shuffled_positions(it, len(it)) for it in (ours, theirs))
     return tell and are_alike_in_order(ours, theirs)
 
 
-def _check_square(table: TiledMatrix, others: list[Labels]) -> None:
-    """The rows of a square table may be those that its header names."""
+def _check_square(table: TiledMatrix, own: list[Labels], others: list[Labels]) -> None:
+    """The rows of a square table may be those that its header names. If they have their `own`
+    names, a transpose may be missing."""
     header = table.cols.header
     for labels in others if header and table.cols.size == table.rows.size else ():
         assert header is not None
         ours, theirs = ([*map(str.casefold, it.first_names())] for it in (header, labels))
-        if ours != theirs and set(ours) == set(theirs):
+        if set(ours) == set(theirs) and own:
+            raise InputError(
+                f"The names in {labels.title} are those of {header.title}, and not those in "
+                f"{own[0].title}. Transpose that table, or pass {BY_POSITION}."
+            )
+        if set(ours) == set(theirs) and ours != theirs:
             raise InputError(
                 f"The names in {labels.title} are those of {header.title}, in another order. Give "
                 f"the square table a column of names, or pass {BY_POSITION}."
@@ -227,7 +230,9 @@ def _check_square(table: TiledMatrix, others: list[Labels]) -> None:
 def check_ids_shown(rows: Axis, cols: Axis, numbers_rows: bool) -> None:
     """Ask if a result would have keys along one axis, and positions in the place of ids along the
     other. Unless it `numbers_rows`, its rows show no positions."""
-    sides = [("right", cols, rows), *[("left", rows, cols)] * numbers_rows]
+    sides = [("right", cols, rows)]
+    if numbers_rows:
+        sides.append(("left", rows, cols))
     for side, axis, other in sides:
         ids = (it for it in _witnesses(axis) if it.rank == Rank.ID and not it.header)
         for labels in ids if other.kind in ("key", "name") else ():

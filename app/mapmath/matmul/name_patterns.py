@@ -32,7 +32,7 @@ def are_shuffled_positions(names: Sequence[str], size: int) -> bool:
     return bool(fit and (np.diff(numbers) != 1).any())
 
 
-def identify_positions(names: Sequence[str]) -> bool:
+def are_distinctive(names: Sequence[str]) -> bool:
     """Whether most names differ, and they do more than count from 0 or 1."""
     counts = numbers_in(names) in ([*range(len(names))], [*range(1, len(names) + 1)])
     return not counts and 2 * len(set(names)) > len(names) > 1
@@ -40,16 +40,21 @@ def identify_positions(names: Sequence[str]) -> bool:
 
 def are_alike_in_order(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     """Whether one side only adds to each name of the other, as `num__age` does to `Age`."""
-    sides = [[re.sub(r"[\W_]", "", name.casefold()) for name in it] for it in (ours, theirs)]
+    sides = [[*map(_words, it)] for it in (ours, theirs)]
     return any(
         all(_is_part(name, longer) for name, longer in zip(short, long, strict=False))
         for short, long in (sides, sides[::-1])
     )
 
 
-def _is_part(name: str, longer: str) -> bool:
-    """17 is a part of store17, and not of 170."""
-    return bool(name) and re.search(f"(?<![0-9]){re.escape(name)}(?![0-9])", longer) is not None
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+|\d+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def _is_part(name: list[str], longer: list[str]) -> bool:
+    """17 is a part of store17, and not of 170; nor is x one of max."""
+    is_same = "".join(name) == "".join(longer)
+    return bool(name) and (is_same or f" {' '.join(name)} " in f" {' '.join(longer)} ")
 
 
 def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, str] | None:

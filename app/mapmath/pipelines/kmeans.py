@@ -114,7 +114,7 @@ def _identity(
     def spelled(options: object, *names: str) -> str:
         return ", ".join(f"{name}={getattr(options, name)!r}" for name in names)
 
-    columns = {key: it for key, it in columns.items() if key != "assembled_from"}
+    columns = {key: it for key, it in columns.items() if key != "assembled_from"}  # not in 0.1.0
     newer = [name for name in ("skip", "quotes") if getattr(read, name)]
     reading = spelled(read, "sep", "decimal", "header", "encoding", *newer)
     settings = training.settings

@@ -56,6 +56,7 @@ def run_matmul(spark: SparkSession, command: MatmulCommand, progress: Progress) 
                 if (pieces := operand.pieces) and pieces.report.bad:
                     write_rejected(pieces.reader, pieces.report, job.output, f"{name}-")
         summary["notes"] = product.notes(summary["nonzeros"])
+        summary["notes"] += writing.notes(product.left.rows, product.right.cols)
         summary["plan"] = product.describe()
         summary["columns"] = {name: it.features for name, it in operands.items() if it.features}
         summary["counters"] = _counters(job, operands, product)

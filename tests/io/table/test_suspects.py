@@ -57,12 +57,24 @@ def test_a_key_before_hadoop_s_tab():
 
 
 def test_r_s_factor_of_digits():
-    asks(['"wt","cyl"', '2.6,"6"', '2.3,"4"'], "'cyl' could be codes")
+    lines = ['"car","wt","cyl"', '"a,b",2.6,"6"', '"c,d",2.3,"4"', '"e,f",2.1,NA']
+    asks(lines, "'cyl' could be codes", gaps=True)
     assert read(['"wt","cyl"', '"2.6","6"', '"2.3","4"']).check().names == ["wt", "cyl"]
 
 
 @pytest.mark.parametrize(
-    "value", ["%12,5", "▲4.57", "120 грн.", "5'11", "Rp432,000", "1h 59m", "PT4M13S", "120/80"]
+    "value",
+    [
+        "%12,5",
+        "▲4.57",
+        "120 грн.",
+        "5'11",
+        "Rp432,000",
+        "1h 59m",
+        "PT4M13S",
+        "0 days 05:14:45",
+        "120/80",
+    ],
 )
 def test_numbers_with_a_sign_of_their_own(value):
     asks(with_column("c", [value] * 3), "'c' could be text, or hold numbers")
@@ -116,7 +128,8 @@ def test_a_number_that_is_both_a_name_and_a_position():
 def test_spark_s_increasing_ids_and_hashes():
     asks(with_column("m", [(i % 3 << 33) + i // 3 for i in range(30)]), "could number the rows")
     hashes = np.random.default_rng(3).integers(2**60, 2**64, 30, np.uint64)
-    asks(with_column("h", hashes), "'h' could be an identifier")
+    for values in hashes, hashes.astype(np.int32):
+        asks(with_column("h", values), "'h' could be an identifier")
 
 
 def test_a_column_that_was_renamed_and_numbers_as_bytes(kmeans, tmp_path):
@@ -143,3 +156,20 @@ def test_spark_s_json_for_an_ml_vector():
     sparse = '{"features": {"type": 0, "size": 3, "indices": [1], "values": [7.0]}}'
     assert read([dense, sparse]).check().values == [[1.5, 2, 3], [0, 7, 0]]
     asks([dense, dense, sparse.replace("[1]", "[3]")], "line 3")
+
+
+def test_a_printed_table_s_rule_is_no_mere_bad_row():
+    asks(
+        ["city      a  b", "--------  -  -", "Oslo      1  2", "Rome      3  4", "Bern      3  5"],
+        "Save",
+    )
+
+
+def test_a_null_partition_and_an_infinite_date(kmeans, mapmath, write, tmp_path):
+    folder = write("t/shop=__HIVE_DEFAULT_PARTITION__/a.json", ['{"x": 1}']).parent.parent
+    (part,) = (kmeans(folder, "-k 1").out / "labels").glob("part-*")
+    assert '"shop": null' in part.read_text()
+    duckdb.sql("select 1.5 x, 'infinity'::date until").write_parquet(path := str(tmp_path / "u"))
+    assert (
+        "out of range" in (mapmath("kmeans", path, options="-k 1").out / "report.html").read_text()
+    )

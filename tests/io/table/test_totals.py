@@ -246,3 +246,13 @@ def test_a_rollup_of_means_as_spark_writes_json(label):
     records = (dict(zip(("region", "store", "sales"), it, strict=True)) for it in rows)
     lines = [json.dumps({key: it for key, it in record.items() if it}) for record in records]
     asks(lines, "line 4: it could be a row")
+
+
+def test_a_rollup_of_other_aggregates():
+    lines = ["store,sales,units", *stores(9), ",2000,9", *stores(9, 9)]
+    asks(lines, "line 11: it could be a row")
+
+
+def test_columns_that_are_merely_close_are_no_margin():
+    pressures = pd.DataFrame(1013 + np.random.default_rng(0).random((30, 3))).add_prefix("p")
+    assert len(read(pressures.to_csv(index=False)).check().names) == 3

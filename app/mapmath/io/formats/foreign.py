@@ -23,7 +23,7 @@ _MAGIC = {
 }
 _OF_PANDAS = "one JSON document, as pandas writes them. Save it with orient='records', lines=True"
 _FIRST_LINES = {
-    r"(?i)(insert into|create table|begin transaction|pragma)\b.*[(;]": "SQL. Export it as CSV",
+    r"(?i)(insert into|create table) [^,;]*\(|pragma \w+=": "SQL. Export it as CSV",
     r"\[\[ *[-0-9.e+]+ +[-0-9]": "an array as NumPy prints it, with few digits. Use numpy.save",
     r"(Row\(\w+=|\([('\[]|\([^()]*, ['(\[]).*\)$": (
         "Python's tuples, as saveAsTextFile writes them. Save them as a DataFrame"
@@ -47,7 +47,7 @@ def _refusal(preview: Preview) -> str | None:
     last = "".join(head.content[-1:]).strip()
     if re.fullmatch(r"\[[0-9]+ rows x [0-9]+ columns\]|only showing top [0-9]+ rows?", last):
         return f"{head.file} is a table as it is printed, and may be cut short. Save it as CSV."
-    if len(head.content) == 1 and re.match(r'\{"[^"]*":\{"[^"]*":.*\},"[^"]*":\{.*\}\}$', first):
+    if len(head.content) == 1 and re.match(r'\{"[^"]*":\{("[^"]*"):[^{}]*\},"[^"]*":\{\1:', first):
         return f"{head.file} is {_OF_PANDAS}."
     if head.content[3:] and all(re.match(r" *\w+ = ", line) for line in head.content[:20]):
         return f"{head.file} has a line for each field, and not for each row. Save it as CSV."

@@ -64,7 +64,7 @@ def _dense(vector: dict[str, Any]) -> Any:
         places = range(size if (size := int(vector["size"])) <= vectors.NARROW else 0)
     except (KeyError, TypeError, ValueError):
         return vector
-    fits = places and all(at in places for at in listed)
+    fits = places and len(listed) == len(vector["values"]) and all(at in places for at in listed)
     return [listed.get(at, _Number("0.0")) for at in places] if fits else vector
 
 
@@ -125,7 +125,9 @@ class JsonTable(LineTable):
     def line_writer(self, kept: Sequence[int], added: Sequence[str]) -> _Writer:
         whole = [*kept] == [*range(len(self.columns))]
         names = None if whole else [self.names[i] for i in kept]
-        hive = [file.partition for file in self.source.files]
+        hive = [
+            {name: it or None for name, it in file.partition.items()} for file in self.source.files
+        ]
         return _Writer(names, added, hive, self.head.encoding)
 
 
@@ -228,7 +230,7 @@ def _note_other_record(rows: Rows) -> None:
 class _Writer:
     kept: Sequence[str] | None  # None for all, also keys that the first lines lack
     added: Sequence[str]
-    hive: Sequence[dict[str, str]]
+    hive: Sequence[dict[str, str | None]]
     encoding: str
     suffix: str = ".jsonl"
     newline: str = "\n"

@@ -54,12 +54,24 @@ class WriteOptions:
             and cols.size <= _WIDEST_PARQUET
         )
 
+    def notes(self, rows: Axis, cols: Axis) -> list[str]:
+        """A note if the format has a place for ids that are not in use."""
+        has_gaps = (rows.counted, cols.counted) != (rows.size, cols.size)
+        if not has_gaps or self.format not in ("rows", "npy") or self.is_wide(rows, cols, False):
+            return []
+        return [
+            f"Ids are positions in {self.format}, so it is {rows.size:,} × {cols.size:,}, with "
+            f"zeros for those not in use. {_to('cells')} lists them as keys."
+        ]
+
     def check(self, rows: Axis, cols: Axis, entries: int) -> None:
         """Refuse, before any work, what cannot be written."""
         if self.format not in FORMAT_NAMES:
             raise InputError(
                 f"The format is one of {', '.join(FORMAT_NAMES)}, not {self.format!r}."
             )
+        if self.is_wide(rows, cols, full=False):
+            rows, cols = rows.ids_as_names(), cols.ids_as_names()
         by_position = self.format in ("rows", "mtx", "npy")
         if self.format in ("mtx", "npy") and "name" in (rows.kind, cols.kind):
             raise InputError(
@@ -91,7 +103,10 @@ def write_with(
     writer: Writer, job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output
 ) -> dict[str, Any]:
     """Write the files, and return what the summary says of them."""
-    wide = WideLayout.of(matrix) if options.is_wide(matrix.rows, matrix.cols, matrix.full) else None
+    wide = None
+    if options.is_wide(matrix.rows, matrix.cols, matrix.full):
+        matrix = replace(matrix, rows=matrix.rows.ids_as_names(), cols=matrix.cols.ids_as_names())
+        wide = WideLayout.of(matrix)
     if wide or options.format == "rows" or (options.format != "npy" and options.keep_zeros):
         matrix = dense.filled(matrix, job.resources)
     writer(job, matrix, replace(options, layout=wide), output)

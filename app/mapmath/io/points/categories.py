@@ -67,9 +67,9 @@ def check_spelling(
 
 def refuse_respelt(column: str, found: Collection[str], known: Collection[str]) -> None:
     """Raise for a value that is not known, but is much like one that is."""
-    twins = {_roughly(it): it for it in known}
+    twins = {_folded(it): it for it in known}
     for value in sorted(set(found).difference(known)):
-        if (twin := twins.get(_roughly(value))) is not None:
+        if (twin := twins.get(_folded(value))) is not None:
             raise _new_or_known(column, value, twin)
 
 
@@ -81,7 +81,7 @@ def _new_or_known(column: str, value: str, twin: str) -> InputError:
     )
 
 
-def _roughly(value: str) -> str:
+def _folded(value: str) -> str:
     """Without what programs change: case, accents' form, leading zeros, words for truth or none."""
     value = {"true": "1", "false": "0"}.get(value := normalize("NFC", value).casefold(), value)
     return "" if is_missing(value) else (value.lstrip("0") or "0") if value.isdigit() else value

@@ -133,12 +133,18 @@ def _largest(values: Values) -> np.ndarray:
     return (largest.toarray().ravel() if sp.issparse(largest) else largest).astype(np.float64)
 
 
-def read_points(job: Job, source: PointSource) -> tuple[Points, ReadReport]:
-    """Read and check the whole table. Its blocks stay on the executors until the job ends."""
+def read_points(
+    job: Job, source: PointSource, carried: Sequence[int] = ()
+) -> tuple[Points, ReadReport]:
+    """Read and check the whole table. Its blocks stay on the executors until the job ends.
+
+    Where `repartition` sends a DataFrame's row depends on all the columns that are read. So this
+    pass must have those that are `carried` by any later one that is held to it.
+    """
     table = source.table
 
     def reader() -> Reader:
-        return source.reader().then(note_totals)
+        return source.reader(carried).then(note_totals)
 
     def cache(handles: RDD[Handle], files: BlockFiles) -> BlockCache[Block]:
         if tasks := _more_tasks(job, table, handles.getNumPartitions()):

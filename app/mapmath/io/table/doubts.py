@@ -34,6 +34,7 @@ _HOLDS_NUMBERS = "|".join(
         rf"(?:{_N} ?(?:[dhms]|(?:day|h|hr|hour|min|sec|ft|in|lb|oz)[a-z]*),? ?){{2,4}}",
         rf"P(?:[0-9]+D)?T(?:{_N}[HMS])+",  # 1h 59m, PT4M13S
         r"[0-9]{1,3}(?:\.[0-9]+)? ?/ ?[0-9]{1,3}|[0-9]+ [0-9]/[0-9]{1,2}",  # 7/10, 120/80, 1 1/2
+        r"-?[0-9]+ days?,? \+?[0-9:.]+|INTERVAL '.*",  # as pandas and Spark write durations
         rf"{_N} ?(?:(?:±|\+/?-) ?{_N}|\[\w+\])",  # with an error, or a footnote
         rf"\[?[A-Za-z][\w.]*\([\[' ]*{_N}(?s:.*)[)\]]",  # tensor(0.5) and [np.float64(0.5), …]
         rf"\pL{{1,3}}\.? {_N}[.,][0-9]+|{_N}(?: \pL{{1,3}}| ?\p{{Cyrillic}}{{1,4}})\.?",  # money

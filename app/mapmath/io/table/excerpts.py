@@ -6,6 +6,8 @@ import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import pyarrow as pa
+
 from mapmath.io.table.base import Table
 from mapmath.io.table.rows import Rows
 from mapmath.io.text.table import DelimitedTable
@@ -29,7 +31,7 @@ def field_reader(table: Table, carried: Sequence[int]) -> Callable[[Rows, int], 
         values: dict[int, Any] = {}
         if rows.batch is not None and shown:
             columns = dict(zip(carried, rows.batch.columns[-len(carried) :], strict=True))
-            values = {at: columns[at][row].as_py() for at in shown}
+            values = {at: _as_python(columns[at][row]) for at in shown}
         elif syntax:
             values = dict(enumerate(syntax.fields([rows.text(row) or ""])[0]))
         elif format == "jsonl":
@@ -39,6 +41,13 @@ def field_reader(table: Table, carried: Sequence[int]) -> Callable[[Rows, int], 
         }
 
     return fields
+
+
+def _as_python(value: pa.Scalar) -> Any:
+    try:
+        return value.as_py()
+    except (OverflowError, ValueError):  # a date beyond Python's years, such as SQL's infinity
+        return "out of range"
 
 
 def describer(table: Table, hidden: int | None) -> Callable[[Rows, int], str]:

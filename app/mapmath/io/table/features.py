@@ -167,7 +167,10 @@ def why_left_out(column: Column) -> str | None:
 def choose_features(table: Table, choice: FeatureChoice) -> Features:
     """The features that the user named, or else the default ones. If in doubt, a question."""
     categories = [*dict.fromkeys(table.find_all(choice.categories, option("--categories")))]
-    return _choose_numbers(table, choice, categories).prepared(table, categories, choice.gaps)
+    features = _choose_numbers(table, choice, categories).prepared(table, categories, choice.gaps)
+    if features.vector and isinstance(table, FrameTable):  # raises if the names vary
+        table.names_beside(features.vector.size, table.find_all(choice.ignore, choice.leave_out()))
+    return features
 
 
 def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) -> Features:
@@ -264,8 +267,6 @@ def features_at(
         if len(chosen) > 1:
             raise InputError("The features are number columns or one vector column, not both.")
         vector = table.vector_shape(chosen[0])
-        if isinstance(table, FrameTable):
-            table.names_beside(vector.size)  # which must be the same in every row
         if not 0 < vector.size <= limits.COLUMNS:
             raise LimitError(
                 f"{table} has vectors of size {vector.size:,}, not 1 to {limits.COLUMNS:,}."

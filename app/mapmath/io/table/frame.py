@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -62,6 +62,8 @@ class FrameTable(Table):
         fields = self._frame.schema.fields[2:]
         self.fields = [copy.copy(field) for field in fields[: len(names)]]
         self._nanos = {int(field.name[1:]) for field in fields[len(names) :]}
+        self._searched: set[int] = set()  # for nanoseconds
+        self._names_beside: dict[int, list[str] | None] = {}  # by size
         for field, name in zip(self.fields, names, strict=True):
             field.name = name
             if name in halves:
@@ -122,10 +124,16 @@ class FrameTable(Table):
     def assembled_from(self, column: int) -> list[str] | None:
         return attribute_names(self.fields[column].metadata)
 
-    def names_beside(self, size: int) -> list[str] | None:
-        """An array of as many strings as the vectors have values names those values."""
+    def names_beside(self, size: int, ignored: Collection[int | None] = ()) -> list[str] | None:
+        """An array of as many strings as the vectors have values names those values. It is an
+        error if it differs from row to row."""
+        if size not in self._names_beside:
+            self._names_beside[size] = self._find_names(size, ignored)
+        return self._names_beside[size]
+
+    def _find_names(self, size: int, ignored: Collection[int | None]) -> list[str] | None:
         for at, field in enumerate(self.fields):
-            if field.dataType.simpleString() == "array<string>":
+            if field.dataType.simpleString() == "array<string>" and at not in ignored:
                 head = self._frame.selectExpr(f"if(size(c{at}) = {size}, c{at}, null)").take(100)
                 lists = [row[0] for row in head]
                 if not (lists and all(lists)):
@@ -134,7 +142,7 @@ class FrameTable(Table):
                     raise InputError(
                         f"Column {quoted(field.name)} of {self} could name the vectors' values, "
                         "and differs from row to row. Sort both alike, explode them into cells, "
-                        "or drop that column."
+                        "or leave that column out."
                     )
                 return lists[0]
         return None
@@ -156,7 +164,8 @@ class FrameTable(Table):
         from pyspark.sql import functions as F
         from pyspark.sql.types import StringType
 
-        for at in self._nanos.intersection(columns):
+        for at in self._nanos.intersection(columns) - self._searched:
+            self._searched.add(at)
             if self._frame.where(f"n{at} > 0").select(f"n{at}").take(1):
                 self._frame = self._frame.withColumn(f"c{at}", F.expr(exact_time(at)))
                 self.fields[at].dataType = StringType()

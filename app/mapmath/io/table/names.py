@@ -27,7 +27,9 @@ _mentions_id = _matcher(
     r"|(?i:(customer|client|account|order|employee|invoice|phone|card|serial)[ _]?(number|num|nr))"
     r"|(id|ID)[A-Z][a-z].*|(index|Unnamed: 0)([._][xy]|_left|_right)"
     r"|.+(?i:[ _.](no|key|code|[sfp]k|hash))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip)"
-    r"|(?i:fips|sku|postal|hash(diff|key)?|checksum|crc(32)?|lsn|partition|barcode|ean|gtin|upc|isbn|(tele)?phone|tel|plz|cep|rn|row_?num(ber)?|(\w+_)?(cust|order|part|supp|nation|region)key)"
+    r"|(?i:fips|postal|plz|cep|(tele)?phone|tel|sku|barcode|ean|gtin|upc|isbn)"
+    r"|(?i:hash(diff|key|\(.*)?|checksum|crc(32)?|lsn|partition|rn|row_?num(ber)?)"
+    r"|(?i:(\w+_)?(cust|order|part|supp|nation|region)key)"
     r"|(?i:.*nummer|(code|c[oó]digo|codice|n[°º]|номер|код)([ _.].*)?|.*(番号|编号|編號|번호))"
 )
 is_list_of_ids = _matcher(r"(?i:(.*[\W_])?ids)|.*[a-z]Ids")
@@ -86,7 +88,7 @@ AVERAGE = (
 # A row that the others are measured against.
 YARDSTICK = (
     r"(?i:(points |marks )?possible( points)?|max(imum)?\.? (points|score|marks|possible)|out of"
-    r"|target|goal|budget|benchmark|weight(s|ing)?|threshold)"
+    r"|count|target|goal|budget|benchmark|weight(s|ing)?|threshold)"
 )
 is_total = _matcher(f".*{TOTAL}.*")
 is_margin = _matcher(

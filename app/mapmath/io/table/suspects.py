@@ -189,7 +189,11 @@ class _Head:
         is_telling = is_named_so or len(np.unique(own)) > 3
         if not (are_whole and is_telling):
             return False
-        return any(np.allclose(sum(others) / it, own, rtol=1e-3) for it in (1, len(others)))
+        slack = (
+            1e-3 * np.abs(own) if is_named_so else np.minimum(1e-3 * np.abs(own), own.std() / 50)
+        )
+        total = sum(others)
+        return any((np.abs(it - own) <= slack).all() for it in (total, total / len(others)))
 
     def _holds_times(self, at: int) -> bool:
         column = self._columns[at]
@@ -223,6 +227,8 @@ class _Head:
         lengths = {len(it.lstrip("-")) for it in fields}
         if len(fields) < _LEAST_ROWS or not all(it.lstrip("+-").isdigit() for it in fields):
             return False
+        if values.min() < -1e9 and 1e9 < values.max() < 2**31 and len(set(fields)) > 5:
+            return True  # Spark's hash
         is_padded = min(lengths) > 4 and any(it[0] == "0" for it in fields)
         return min(lengths) > 14 or (len(lengths) == 1 and (is_padded or min(lengths) > 9))
 

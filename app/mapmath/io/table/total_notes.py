@@ -87,7 +87,8 @@ def note_totals(rows: Rows, values: np.ndarray | None = None) -> None:
             if is_short:
                 likeliest.append(int(np.abs(values * len(rows) / sums - 1).sum(axis=1).argmin()))
             if is_short and len(rows) > 5 and rows.lines.nbytes < _SHORT_BYTES:
-                _note_rollup(rows, _as_fields(rows.good_lines()))
+                _note_rollup(rows, fields := _as_fields(rows.good_lines()))
+                _note_sole_nameless(rows, fields, values)
             _note_labelled(rows, rows.lines, values, np.unique(likeliest), is_short)
 
 
@@ -171,6 +172,18 @@ def _note_rollup(rows: Rows, lines: pa.Array) -> None:
         if groups == len(lacks_second) == len(pc.unique(labels.take(lacks_second))):
             row = int(lacks_second[0])
             rows.note(("derived",), row, rows.text(rows.at[row]) or "")
+
+
+def _note_sole_nameless(rows: Rows, lines: pa.Array, values: np.ndarray) -> None:
+    """Note the only row with no label, if each of its values is an extreme or a middle."""
+    nameless = np.flatnonzero(finds(lines, NAMELESS))
+    if len(nameless) != 1 or len(lines) < 12:
+        return
+    own, rest = values[row := int(nameless[0])], np.delete(values, row, axis=0)
+    middles = np.array([rest.mean(axis=0), np.median(rest, axis=0)])
+    is_middle = (np.abs(own - middles) < rest.std(axis=0) / 5).any(axis=0)
+    if (is_middle | (own >= rest.max(axis=0)) | (own <= rest.min(axis=0))).all():
+        rows.note(("derived",), row, rows.text(rows.at[row]) or "")
 
 
 def _note_labelled(

@@ -82,9 +82,16 @@ def _doubt_those_set_apart(columns: list[Column], reading: Reading, top: int) ->
     numeric = [at for at, it in enumerate(columns) if it.numeric and not it.is_identifier]
     if not all('"' in text for text in first):
         return
-    written = replace(reading.syntax, quotes="none").fields(first)
-    plain = [it for it in written if len(it) == reading.width]
-    in_quotes = [at for at in numeric if all(re.fullmatch(r'"\d+"', it[at]) for it in plain)]
+    blanked = [
+        re.sub(r'"[^"]*"', lambda it: it[0] if it[0][1:-1].isdigit() else '""', text)
+        for text in first
+    ]
+    plain = [
+        it
+        for it in replace(reading.syntax, quotes="none").fields(blanked)
+        if len(it) == reading.width
+    ]
+    in_quotes = [at for at in numeric if all(re.fullmatch(r'"\d+"|NA', it[at]) for it in plain)]
     if any(not it[at].startswith('"') and is_value(it[at]) for it in plain for at in numeric):
         for at in in_quotes:
             columns[at] = columns[at]._replace(

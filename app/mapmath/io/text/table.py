@@ -114,6 +114,9 @@ class DelimitedTable(LineTable):
     def question_about(self, fault: BadRow, report: ReadReport) -> InputError | None:
         """Ask about a preamble or a longer header, if the bad row is at the top of every file."""
         line, syntax = report.locate(fault)[1], self.dialect.syntax
+        if syntax.sep == BLANKS and re.fullmatch(r"[-=+|─-╿ ]{8,}", fault.text or ""):
+            reason = "it is a rule of a printed table, whose values may have blanks in them"
+            return report.error(fault._replace(reason=reason), "Save the table as CSV.")
         only_a_name = not any(syntax.fields([fault.text or ""])[0][1:]) and self.dialect.width > 2
         is_index = not self.names[0] or self.columns[0].numeric
         names_index = only_a_name and is_index and re.match(r"\W?[^\W\d]", fault.text or "")
