@@ -141,3 +141,10 @@ def test_ids_in_a_table_with_a_header(matmul):
 def test_a_square_table_whose_transpose_is_missing(matmul):
     right = ["pc,a,b", "PC1,0.5,1.5", "PC2,2.5,3.5"]
     assert "Transpose that" in matmul(["a,b", "1,10"], right, "--format rows", status=2).stderr
+
+
+def test_a_header_that_counts_from_0_comes_back(matmul):
+    left, right = ["s,k,n", "p,a,2"], ["k,c,w", "a,0,3", "a,1,4"]
+    stored = matmul(left, right, "--left-columns s,k,n --right-columns k,c,w --to rows")
+    again = matmul(["x,s,n", "u,p,1"], stored.out, "--left-columns x,s,n")
+    assert again.cells == {("u", 0): 6, ("u", 1): 8}

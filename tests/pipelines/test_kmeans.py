@@ -160,7 +160,7 @@ def test_vector_columns(kmeans, spark, tmp_path, kind):
     points[:, [0, -1]] = [[1, 0], [3, 0], [0, 10], [0, 12]]
     if kind == "float32 array":
         lists = pa.array(points.tolist(), pa.list_(pa.float32()))
-        pq.write_table(pa.table({"label": [5, 6, 7, 8], "v": lists}), tmp_path / "in")
+        pq.write_table(pa.table({"label": [5, 6, 7, 8], "features": lists}), tmp_path / "in")
     else:
         sparse = [Vectors.sparse(len(p), np.flatnonzero(p), p[p != 0]) for p in points]
         vectors = (
@@ -168,7 +168,7 @@ def test_vector_columns(kmeans, spark, tmp_path, kind):
             if kind == "dense vector"
             else [*sparse[:3], Vectors.dense(points[3])]
         )
-        spark.createDataFrame(enumerate(vectors, 5), ["label", "v"]).write.parquet(
+        spark.createDataFrame(enumerate(vectors, 5), ["label", "features"]).write.parquet(
             str(tmp_path / "in")
         )
     done = kmeans(tmp_path / "in", "-k 2")

@@ -68,7 +68,8 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     rows = replace(rows, text=is_text, labels=(labels,), column=name)
     cols = column_axis(job, table, features, 0)
     full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
-    matrix = keyed_by_header(TiledMatrix(tiles, rows, cols, integer, full, whole_rows, known=stats))
+    matrix = TiledMatrix(tiles, rows, cols, integer, full, whole_rows, known=stats)
+    matrix = keyed_by_header(matrix, counters=table.named and not features.vector)
     if matrix.cols.kind == "position" and not features.vector:
         matrix = matrix.shifted(0, 1)  # as any table's columns count
     format = "parquet" if isinstance(table, FrameTable) else "rows"
@@ -86,7 +87,8 @@ def read_stored_wide(
     if layout["keys"]:
         return read_wide(job, table, options)
     operand = read_rows(job, table, options)
-    return replace(operand, matrix=keyed_by_header(operand.matrix).measured(), wide=True)
+    matrix = keyed_by_header(operand.matrix, counters=table.named)
+    return replace(operand, matrix=matrix.measured(), wide=True)
 
 
 @dataclass(frozen=True)
