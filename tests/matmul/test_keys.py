@@ -121,10 +121,8 @@ def test_vectors_whose_names_vary(spark, kmeans, tmp_path):
         assembled = VectorAssembler(inputCols=[*order], outputCol="features").transform(frame)
         assembled.coalesce(1).write.parquet(str(path), mode="append")
     assert "Assemble them alike" in kmeans(path, "-k 1", status=2).stderr
-    pd.DataFrame({"names": [[*"ab"], [*"ba"]], "v": [[1, 2]] * 2}).to_parquet(
-        path := tmp_path / "u"
-    )
-    assert "differs from row to row" in kmeans(path, "-k 1", status=2).stderr
+    pd.DataFrame({"names": [[7, 9], [9, 7]], "v": [[1, 2]] * 2}).to_parquet(path := tmp_path / "u")
+    assert "differs from row to row" in kmeans(path, "-k 1 --columns v", status=2).stderr
 
 
 def test_ids_in_a_table_with_a_header(matmul):
@@ -148,3 +146,22 @@ def test_a_header_that_counts_from_0_comes_back(matmul):
     stored = matmul(left, right, "--left-columns s,k,n --right-columns k,c,w --to rows")
     again = matmul(["x,s,n", "u,p,1"], stored.out, "--left-columns x,s,n")
     assert again.cells == {("u", 0): 6, ("u", 1): 8}
+
+
+def test_decimal_keys_meet_by_their_value(matmul):
+    options = "--left-columns s,k,n --right-columns k,c,w"
+    left, right = (
+        ["s,k,n", "p,0E-10,1", "p,0.10,10", "p,0.15,100"],
+        ["k,c,w", "0,x,1", "0.1,x,2", "0.15,x,3"],
+    )
+    assert matmul(left, right, options).cells == {("p", "x"): 321}
+    assert matmul([*left, "p,0.1,1000"], right, options).cells == {("p", "x"): 2301}
+    assert "one key or two" in matmul([*left, "p,V1,5"], right, options, status=2).stderr
+
+
+def test_a_scaled_vector_has_the_names_of_its_input(spark, matmul, tmp_path):
+    frame = spark.createDataFrame([("u", 1.0, 10.0, [2.0, 20.0])], ["id", "b", "a", "scaled"])
+    assembled = VectorAssembler(inputCols=["b", "a"], outputCol="features").transform(frame)
+    assembled.write.parquet(path := str(tmp_path / "t"))
+    options = "--left-columns id,scaled --right-key term --to cells"
+    assert matmul(path, ["term,w", "a,2", "b,3"], options).cells == {("u", "w"): 46}

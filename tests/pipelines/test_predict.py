@@ -102,6 +102,7 @@ def test_predict_takes_pandas_and_rows_by_name(kmeans):
         (Row(b=9, a=0), {"a": 9, "b": 0}),
     ):
         assert model.predict(table).tolist() == [0, 1]
+    assert model.predict(swapped.to_records()).tolist() == [0, 1]
     with pytest.raises(InputError, match="features are"):
         model.predict(swapped[["b", "note"]])
 

@@ -137,6 +137,8 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     def _in_training_order(self, value: Any) -> Any:
         """The features of a table or a row, by their names if it has any."""
+        if fields := getattr(getattr(value, "dtype", None), "names", None):  # NumPy's records
+            value = [Row(*fields)(*it) for it in value] if value.ndim else Row(*fields)(*value)
         if type(value) in (list, tuple) and value and _names_of(value[0]):
             return [*map(self._in_training_order, value)]
         if isinstance(value, Mapping):

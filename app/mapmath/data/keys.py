@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,6 +44,21 @@ def in_one_spelling(keys: pa.Array) -> pa.Array:
     ):
         keys = pc.replace_substring_regex(keys, pattern, replacement)
     return keys
+
+
+def common_spelling(*sides: pa.Array) -> Callable[[pa.Array], pa.Array]:
+    """How to write keys like those of some sides, so that equal ones meet. 0.10 becomes 0.1 if all
+    are numbers, and no side has both, as one of versions or sections would."""
+    are_numbers = all(
+        pc.all(pc.match_substring_regex(it, r"^-?\d+(\.\d+)?$")).as_py() for it in sides
+    )
+    if are_numbers and all(len(pc.unique(_without_last_zeros(it))) == len(it) for it in sides):
+        return _without_last_zeros
+    return in_one_spelling
+
+
+def _without_last_zeros(keys: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(keys, r"^(-?\d+\.\d*[1-9])0+$", r"\1")
 
 
 def _in_utc(keys: pa.Array) -> pa.Array:

@@ -5,15 +5,15 @@ Keys meet equal keys. Indices are shifted only if both their bases are certain.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import pyarrow as pa
 
 from mapmath.data.axis import Axis
-from mapmath.data.keys import factorize, in_one_spelling
+from mapmath.data.keys import common_spelling, factorize
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
-from mapmath.data.stats import AxisStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 
@@ -158,10 +158,11 @@ def _with_same_key_type(
     """The key 7 in a column of numbers is the key "7" in a column of text."""
     for side, other in ("LEFT", right.rows), ("RIGHT", left.cols):
         if other.kind == "position":
-            keys = option("--left-columns and --right-columns", "columns=")
+            unkeyed = option("--left-ignore or --right-ignore", "ignore=")
             raise InputError(
-                f"{side}'s inner keys are names or negative, and the other operand has only "
-                f"positions. Give both keys, with {keys}."
+                f"{side}'s inner axis has keys, and the other operand's only positions. Give that "
+                f"one a header or a column of keys; or, to go by position, read {side} as dense "
+                f"rows, and leave its keys out with {unkeyed}."
             )
     if right.stats.rows.is_text and not left.stats.cols.is_text and left.stats.cols.low is not None:
         tiles = left.tiles.map(lambda tile: tile.with_text_keys(rows=False, cols=True))
@@ -169,26 +170,19 @@ def _with_same_key_type(
     elif left.stats.cols.is_text and not right.stats.rows.is_text:
         tiles = right.tiles.map(lambda tile: tile.with_text_keys(rows=True, cols=False))
         right = replace(right, tiles=tiles, known=None)
-    elif (
-        respell
-        and left.stats.cols.is_text
-        and _are_spelt_differently(left.stats.cols, right.stats.rows)
-    ):
-        left, right = _respelt(left.T).T, _respelt(right)
+    elif respell and left.stats.cols.is_text:
+        some = [pa.array(it.keys, pa.string()) for it in (left.stats.cols, right.stats.rows)]
+        spell = common_spelling(*some)
+        if not some[0].equals(some[1]) and any(not spell(it).equals(it) for it in some):
+            left, right = _respelt(left.T, spell).T, _respelt(right, spell)
     return left, right
 
 
-def _are_spelt_differently(*sides: AxisStats) -> bool:
-    """Whether some keys are times or truth values, and the sides may write them in two ways."""
-    some = [pa.array(it.keys, pa.string()) for it in sides]
-    return not some[0].equals(some[1]) and any(not in_one_spelling(it).equals(it) for it in some)
-
-
-def _respelt(matrix: TiledMatrix) -> TiledMatrix:
+def _respelt(matrix: TiledMatrix, spell: Callable[[pa.Array], pa.Array]) -> TiledMatrix:
     """The matrix with its row keys in one spelling. Inner keys never show in a result."""
 
     def respell(tile: Tile) -> Tile:
-        rows, at = factorize(in_one_spelling(pa.array(tile.rows, pa.string())))
+        rows, at = factorize(spell(pa.array(tile.rows, pa.string())))
         i, j, values = tile.codes()
         return Tile.from_codes(rows, tile.cols, at[i], j, values)
 

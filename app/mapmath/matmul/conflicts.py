@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from mapmath.data.axis import Axis, Labels, Rank
-from mapmath.data.keys import in_one_spelling
+from mapmath.data.keys import common_spelling
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
 from mapmath.errors import InputError, option, quoted
@@ -69,10 +69,8 @@ def _check_spelling(left: TiledMatrix, right: TiledMatrix) -> None:
         ours.keys, theirs.keys
     ):
         return
-    spelt = (
-        in_one_spelling(pa.array(it.keys).cast(pa.string())).to_pylist() for it in (ours, theirs)
-    )
-    if pair := near_miss(*spelt):
+    some = [pa.array(it.keys).cast(pa.string()) for it in (ours, theirs)]
+    if pair := near_miss(*(it.to_pylist() for it in map(common_spelling(*some), some))):
         raise InputError(
             f"LEFT's inner key {quoted(pair[0], 40)} and RIGHT's {quoted(pair[1], 40)} could be "
             f"one key or two. Write them alike, or pass {option('--align names')} to match only "

@@ -230,7 +230,7 @@ def _question(match: _Match) -> InputError:
     lone = " and ".join(
         f"{quoted(overlap.only[side][0])} is not in {titles[1 - side]}" for side in match.unmatched
     )
-    alike = "If those are one name, write them alike. Else pass" if match.unmatched[1:] else "Pass"
+    alike = "If those are one name, write them alike. Else pass" if all(overlap.only) else "Pass"
     return InputError(
         f"The inner names overlap only in part: {lone}. {alike} {option('--align names')} to match "
         f"the {overlap.common:,} that they share, or {in_order}."

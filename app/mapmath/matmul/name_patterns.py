@@ -58,7 +58,7 @@ def _is_part(name: list[str], longer: list[str]) -> bool:
 
 
 def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, str] | None:
-    """Two keys that differ only in case and padding, or in leading zeros. None where one side has
+    """Two keys that differ only in case and padding, or in idle zeros. None where one side has
     such a pair itself, which shows that the difference matters."""
     sides = [{*map(str, it)} for it in (ours, theirs)]
     for fold in _without_case, _without_zeros:
@@ -74,4 +74,6 @@ def _without_case(key: str) -> str:
 
 
 def _without_zeros(key: str) -> str:
+    if re.fullmatch(r"-?[0-9]+[.,][0-9]+", key):
+        return key.replace(",", ".").rstrip("0").rstrip(".")
     return key.lstrip("0") if key.isdigit() else key

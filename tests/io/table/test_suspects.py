@@ -173,3 +173,13 @@ def test_a_null_partition_and_an_infinite_date(kmeans, mapmath, write, tmp_path)
     assert (
         "out of range" in (mapmath("kmeans", path, options="-k 1").out / "report.html").read_text()
     )
+
+
+def test_a_connector_s_columns_and_counts_of_ids():
+    asks(with_column("_commit_version", [7, 9] * 15), "could be an identifier")
+    for name in "_c2", "cnt_user_id":
+        assert name in read(with_column(name, [7, 9] * 15)).check().names
+    groups = [
+        f"{a},{b},{3 + i * j % 5},{i}.5" for i, a in enumerate("dbca") for j, b in enumerate("yxz")
+    ]
+    asks(["country,plan,user_id,spend", *groups], "could be a count")

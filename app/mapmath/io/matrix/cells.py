@@ -97,15 +97,17 @@ def from_vectors(keys: pa.Array, vectors: Any) -> Tile:
 
 
 def vector_labels(job: Job, table: Table, column: int) -> tuple[Labels, ...]:
-    """The names that a VectorAssembler has left, or an array beside the vector. They meet other
-    names, but never become keys."""
+    """The names of a vector's values. They meet other names, but never become keys."""
     assembled = table.assembled_from(column)
-    if (
-        not assembled
-        and isinstance(table, FrameTable)
-        and any(it.kind == "other" for it in table.columns)
-    ):
-        assembled = table.names_beside(table.vector_shape(column).size)
+    others = [
+        at for at, it in enumerate(table.columns) if it.kind in ("vector", "other") and at != column
+    ]
+    if not assembled and others and isinstance(table, FrameTable):
+        size = table.vector_shape(column).size
+        # A scaler drops the names, which its input still has.
+        inputs = [it for it in map(table.assembled_from, others) if it and len(it) == size]
+        is_sure = inputs and inputs.count(inputs[0]) == len(inputs)
+        assembled = inputs[0] if is_sure else table.names_beside(column, size)
     if not assembled:
         return ()
     title = f"the names in column {quoted(table.names[column])} of {table}"

@@ -169,7 +169,8 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
     categories = [*dict.fromkeys(table.find_all(choice.categories, option("--categories")))]
     features = _choose_numbers(table, choice, categories).prepared(table, categories, choice.gaps)
     if features.vector and isinstance(table, FrameTable):  # raises if the names vary
-        table.names_beside(features.vector.size, table.find_all(choice.ignore, choice.leave_out()))
+        ignored = table.find_all(choice.ignore, choice.leave_out())
+        table.names_beside(features.columns[0], features.vector.size, ignored)
     return features
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -63,7 +63,7 @@ class FrameTable(Table):
         self.fields = [copy.copy(field) for field in fields[: len(names)]]
         self._nanos = {int(field.name[1:]) for field in fields[len(names) :]}
         self._searched: set[int] = set()  # for nanoseconds
-        self._names_beside: dict[int, list[str] | None] = {}  # by size
+        self._names_beside: dict[int, list[str] | None] = {}  # by the vectors' column
         for field, name in zip(self.fields, names, strict=True):
             field.name = name
             if name in halves:
@@ -124,28 +124,35 @@ class FrameTable(Table):
     def assembled_from(self, column: int) -> list[str] | None:
         return attribute_names(self.fields[column].metadata)
 
-    def names_beside(self, size: int, ignored: Collection[int | None] = ()) -> list[str] | None:
-        """An array of as many strings as the vectors have values names those values. It is an
-        error if it differs from row to row."""
-        if size not in self._names_beside:
-            self._names_beside[size] = self._find_names(size, ignored)
-        return self._names_beside[size]
+    def names_beside(self, vector: int, size: int, ignored: Sequence[int] = ()) -> list[str] | None:
+        """An array of as many strings or keys as the vectors have values names those values. It is
+        an error if it differs from row to row."""
+        if vector not in self._names_beside:
+            others = (at for at in range(len(self.fields)) if at not in (vector, *ignored))
+            found = (self._as_names(at, size) for at in others)
+            self._names_beside[vector] = next(filter(None, found), None)
+        return self._names_beside[vector]
 
-    def _find_names(self, size: int, ignored: Collection[int | None]) -> list[str] | None:
-        for at, field in enumerate(self.fields):
-            if field.dataType.simpleString() == "array<string>" and at not in ignored:
-                head = self._frame.selectExpr(f"if(size(c{at}) = {size}, c{at}, null)").take(100)
-                lists = [row[0] for row in head]
-                if not (lists and all(lists)):
-                    continue
-                if lists.count(lists[0]) < len(lists):
-                    raise InputError(
-                        f"Column {quoted(field.name)} of {self} could name the vectors' values, "
-                        "and differs from row to row. Sort both alike, explode them into cells, "
-                        "or leave that column out."
-                    )
-                return lists[0]
-        return None
+    def _as_names(self, at: int, size: int) -> list[str] | None:
+        type_name = self.fields[at].dataType.simpleString()
+        if type_name not in ("array<string>", "array<int>", "array<bigint>", "array<date>"):
+            return None
+        sql = f"if(size(c{at}) = {size}, cast(c{at} as array<string>), null)"
+        lists = [row[0] for row in self._frame.selectExpr(sql).take(100)]
+        if not (lists and all(lists)):
+            return None
+        are_keys = len(lists) > 1 and all(
+            len({*it}) == size == len({*it, *lists[0]}) for it in lists
+        )
+        if type_name != "array<string>" and not are_keys:
+            return None
+        if lists.count(lists[0]) < len(lists):
+            raise InputError(
+                f"Column {quoted(self.names[at])} of {self} could name the vectors' values, and "
+                "differs from row to row. Sort both alike, explode them into cells, or leave that "
+                "column out."
+            )
+        return lists[0]
 
     def first_values(self, columns: Sequence[int]) -> list[Sequence[str]]:
         if new := [at for at in columns if at not in self._first]:

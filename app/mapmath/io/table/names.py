@@ -19,7 +19,7 @@ _ends_in_id = _matcher(
 )
 _is_count = _matcher(
     r"(?i)(\w*count\w*\(|(distinct[ _]?)?count[ _].+[ _]id|(distinct )?count of ).*"
-    r"|(n|nb|num|number_of)_.+_id"
+    r"|(n|nb|num|number_of|cnt|distinct|unique|nunique)_.+_id"
 )
 _JOINED = re.compile(r"([._][xy]|_left|_right)$")  # what a join adds to a name that both sides have
 _mentions_id = _matcher(
@@ -27,6 +27,7 @@ _mentions_id = _matcher(
     r"|(?i:(customer|client|account|order|employee|invoice|phone|card|serial)[ _]?(number|num|nr))"
     r"|(id|ID)[A-Z][a-z].*|(index|Unnamed: 0)([._][xy]|_left|_right)"
     r"|.+(?i:[ _.](no|key|code|[sfp]k|hash))|.*[a-z](No|Key|Code)|(?i:(zip|post|postal)code|zip)"
+    r"|_+(?!c[0-9]+$)[a-z]\w*"  # what connectors add: __lsn, _commit_version
     r"|(?i:fips|postal|plz|cep|(tele)?phone|tel|sku|barcode|ean|gtin|upc|isbn)"
     r"|(?i:hash(diff|key|\(.*)?|checksum|crc(32)?|lsn|partition|rn|row_?num(ber)?)"
     r"|(?i:(\w+_)?(cust|order|part|supp|nation|region)key)"

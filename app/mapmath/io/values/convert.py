@@ -220,7 +220,8 @@ def as_keys(keys: pa.Array, decimal: str = ".") -> pa.Array:
         keys = _whole_floats_as_text(keys.cast(pa.string()), keys.cast(pa.float64()).to_numpy())
     elif not pa.types.is_string(keys.type):
         keys = keys.cast(pa.string())
-    elif decimal == "." and (holds(keys, ".") or holds(keys, "+")):
+    elif decimal == "." and any(holds(keys, mark) for mark in ".+E"):
+        keys = pc.replace_substring_regex(keys, r"^0E-[0-9]+$", "0")  # as Java writes a decimal
         keys = pc.replace_substring_regex(keys, r"^(-?(?:0|[1-9][0-9]*))\.0+$", r"\1")
         if (floats := matches(keys, _WHOLE_FLOAT)).any():
             values = pc.if_else(pa.array(floats), keys, "nan").cast(pa.float64())
