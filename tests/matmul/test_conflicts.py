@@ -40,6 +40,7 @@ def test_names_that_count_or_repeat_identify_nothing():
 
 def test_case_that_matters_does_not_excuse_zeros():
     assert near_miss(["a", "X", "x", "02134"], ["a", "2134"]) == ("02134", "2134")
+    assert near_miss(["Zoe\u0308"], ["Zoë"])
 
 
 def test_which_names_are_shuffled_positions():

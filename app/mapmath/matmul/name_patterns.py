@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 import numpy as np
 
@@ -70,7 +71,7 @@ def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, st
 
 
 def _without_case(key: str) -> str:
-    return key.strip(" \t'").casefold()
+    return normalize("NFKC", key).strip(" \t'").casefold()
 
 
 def _without_zeros(key: str) -> str:
