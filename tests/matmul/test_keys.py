@@ -165,3 +165,14 @@ def test_a_scaled_vector_has_the_names_of_its_input(spark, matmul, tmp_path):
     assembled.write.parquet(path := str(tmp_path / "t"))
     options = "--left-columns id,scaled --right-key term --to cells"
     assert matmul(path, ["term,w", "a,2", "b,3"], options).cells == {("u", "w"): 46}
+
+
+@pytest.mark.parametrize("nodes", [[1, 3, 2], range(10, 40, 10)])
+def test_an_adjacency_table_never_has_ids_on_one_axis_alone(matmul, tmp_path, nodes):
+    pd.DataFrame(1.5, nodes, nodes).to_parquet(path := tmp_path / "t")
+    assert "could pass for the ids" in matmul(path, path, status=2).stderr
+
+
+def test_prices_are_no_keys(matmul):
+    prices = ["part,acme", "a,1.91", "b,12.14"]
+    assert "not plainly" in matmul(["p,part,n", "x,a,1"], prices, "--format cells", status=2).stderr

@@ -232,14 +232,15 @@ def check_ids_shown(rows: Axis, cols: Axis, numbers_rows: bool) -> None:
     if numbers_rows:
         sides.append(("left", rows, cols))
     for side, axis, other in sides:
-        ids = (it for it in _witnesses(axis) if it.rank == Rank.ID and not it.header)
+        ids = (it for it in _witnesses(axis) if it.rank != Rank.TEXT and not it.header)
         for labels in ids if other.kind in ("key", "name") else ():
             names = labels.first_names()
             places = [*map(str, range(axis.first, axis.first + len(names)))]
             if all(map(str.isdigit, names)) and len(set(names)) == len(names) and names != places:
                 raise InputError(
                     f"The result would have positions, which could pass for the ids in "
-                    f"{labels.title}. Name that column with {option(f'--{side}-key')}."
+                    f"{labels.title}. Name that column with {option(f'--{side}-key')}; a pandas "
+                    "index may first need reset_index."
                 )
 
 

@@ -183,3 +183,11 @@ def test_a_connector_s_columns_and_counts_of_ids():
         f"{a},{b},{3 + i * j % 5},{i}.5" for i, a in enumerate("dbca") for j, b in enumerate("yxz")
     ]
     asks(["country,plan,user_id,spend", *groups], "could be a count")
+
+
+def test_gaps_in_a_single_column():
+    asks(["x", "1.5", '""', "2.5"], "line 3: .* missing value")
+    np.testing.assert_equal(
+        read(["x", "1.5", '""', "2.5", ""], gaps=True).check().values, [[1.5], [np.nan], [2.5]]
+    )
+    asks(["x", "1.5", "", "2.5"], "line 3: it could be an empty line, or a missing", gaps=True)

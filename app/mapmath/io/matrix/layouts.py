@@ -84,6 +84,8 @@ def _are_in_order(columns: list[Column], named: bool, set_apart: bool) -> bool:
     a partition or an index."""
     if set_apart and len(columns) < 3:
         return False
+    if len(columns) == 2 and columns[1].kind == "float" and not columns[1].whole:
+        return False
     if not named or len(columns) > 3:
         return len(columns) != 3 or columns[2].kind != "text"
     if any(names.is_value(column.name) for column in columns[:2]):

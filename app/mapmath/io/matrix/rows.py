@@ -173,7 +173,8 @@ def _range_labels(job: Job, table: Table, index: range) -> Labels:
     def load() -> RDD[tuple[int, pa.Array]]:
         return job.spark.sparkContext.parallelize(range(0, len(index), _RUN)).map(run)
 
-    return Labels(f"the index of {table}", "", Rank.COUNTER, load)
+    rank = Rank.COUNTER if index.step == 1 else Rank.INDEX
+    return Labels(f"the index of {table}", "", rank, load, head=lambda: index)
 
 
 def _read_names(

@@ -56,10 +56,13 @@ class DelimitedDecoder:
             rows.skip(rows.at == 0, "preamble")
         if is_top(rows) and self._skips_rows(rows):
             rows.note(("skipped rows",))
+        if dialect.width == 1 and any(it.gaps and it.numeric for it in self.convert.requests[:1]):
+            _ask_about_empty_lines(rows)
         skip_empty(rows)
         if dialect.comments != "none" and (marked := unusual(rows, MARKED)).any():
             rows.skip(self._comments(rows, marked), "comment")
-        bare = unusual(rows, rf'^[\s"{dialect.syntax.marks}]*$')
+        quote = '"' * (dialect.width > 1)  # alone in its line, "" is how pandas writes a gap
+        bare = unusual(rows, rf"^[\s{quote}{dialect.syntax.marks}]*$")
         if is_top(rows) and dialect.header is not None:
             bare = self._skip_header(rows, dialect.header, bare)
         if bare.any():
@@ -222,3 +225,11 @@ class DelimitedDecoder:
         fields = self.dialect.syntax.fields([rows.text(line) or ""])[0]
         words = {fields[at] for at in numeric if at < len(fields) and is_word(fields[at])}
         return is_far_down and len(words) == len(numeric) > 2
+
+
+def _ask_about_empty_lines(rows: Rows) -> None:
+    """Between the rows of a single column, an empty line may be a gap that is to be filled in."""
+    is_empty = finds(rows.good_lines(), "^$")
+    above = np.cumsum(~is_empty)
+    reason = "it could be an empty line, or a missing number. Delete it, or write NA"
+    rows.reject(is_empty & (above > 0) & (above < above[-1:]), lambda _: reason, fatal=True)
