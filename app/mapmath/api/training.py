@@ -18,7 +18,7 @@ from mapmath.kmeans.prepare import Columns
 from mapmath.kmeans.settings import CENTERS, Settings
 from mapmath.spark.job import Job
 
-_FILLING = f"{option('--missing mean')} or {option('--missing median')} to fill in the gaps"
+_FILLING = f"pass {option('--missing mean')} or {option('--missing median')} to fill in the gaps"
 
 
 @dataclass(frozen=True)

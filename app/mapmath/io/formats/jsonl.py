@@ -147,7 +147,7 @@ class _Decoder:
                 enumerate(constants(self.hive[rows.split[0]], len(rows)), len(self.types))
             )
             self.convert(rows, lambda columns: [arrays[i] for i in columns])  # noqa: B023
-            if len(rows) and any(it.gaps and it.numeric for it in self.convert.requests[:1]):
+            if len(rows) and self.convert.allows_gaps:
                 _note_other_record(rows)
             yield rows
 

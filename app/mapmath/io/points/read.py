@@ -151,8 +151,7 @@ def read_points(
             handles = _dealt(handles, files, tasks)
         return BlockCache(handles, files)
 
-    remedy = source.gap_remedy and f"pass {source.gap_remedy}"
-    done = scan(job, table, reader, _block, cache, table.options.bad_rows, remedy)
+    done = scan(job, table, reader, _block, cache, table.options.bad_rows, source.gap_remedy)
     report = done.report
     source.features.check(table, report)
     if not report.rows:

@@ -108,9 +108,9 @@ def _note_titles(rows: Rows, empty: np.ndarray, width: int) -> None:
 
 def _note_ends(rows: Rows, last: np.ndarray) -> None:
     """Note a yardstick at either end, and a last line like `EOF,60,,` that counts the rows."""
+    present = last[~np.isnan(last)]
     for row in {0, len(rows) - 1}:
         line = rows.text(rows.at[row]) or ""
-        present = last[~np.isnan(last)]
         counts = row > 9 and len(last) > 1 and {*present} == {row} and re.match(r'"?[^\W\d]', line)
         if counts or re.match(_YARDSTICK, line[:40]):
             rows.note(("derived",), row, line)

@@ -56,7 +56,7 @@ class DelimitedDecoder:
             rows.skip(rows.at == 0, "preamble")
         if is_top(rows) and self._skips_rows(rows):
             rows.note(("skipped rows",))
-        if dialect.width == 1 and any(it.gaps and it.numeric for it in self.convert.requests[:1]):
+        if dialect.width == 1 and self.convert.allows_gaps:
             _ask_about_empty_lines(rows)
         skip_empty(rows)
         if dialect.comments != "none" and (marked := unusual(rows, MARKED)).any():

@@ -61,6 +61,11 @@ class Converter:
         column = request.columns[at]
         return f"column {quoted(self.names[column] or str(column + 1), 40)}"
 
+    @property
+    def allows_gaps(self) -> bool:
+        """Whether the first values are numbers, of which some may be missing."""
+        return any(it.gaps and it.numeric for it in self.requests[:1])
+
     def _convert(self, rows: Rows, request: ColumnRequest, fetched: Any) -> Converted:
         if not isinstance(fetched, list | pa.Array):
             return fetched, [] if request.kind == "vector" else self._not_finite(request, fetched)
