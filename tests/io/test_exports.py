@@ -19,6 +19,8 @@ def test_a_header_of_two_lines_is_a_question():
 def test_a_header_of_numbers_that_comes_again_is_no_row():
     asks(["2023,2024", "1.5,2.5", "2023,2024"], "line 3: .* the header again", header=True)
     asks(["0,1", "1.5,2.5", "0,1", "3.5,4.5"], "the column names that pandas writes")
+    asks(["0,1", *["3,1", "0,2"] * 5], "the column names that pandas writes")
+    assert len(read(["0,1", *["0,2"] * 5, *["3,1"] * 5]).check().values) == 11
     assert len(read([",0,1", "0,1.5,2.5", ",0,1", "0,3.5,4.5"]).check().values) == 2
     assert len(read(["0,1", "1,1", "0,1"], header=True).check().values) == 2
 

@@ -20,7 +20,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from mapmath import InputError, Matrix
 from parsing import asks, read
-from support import cell_lines
+from support import as_cells, cell_lines
 
 AWKWARD = ["a", "b c", "ü東", "#", "% ", '"', "'", ",", ";", "\t", "|", "::", "\\", "\n", "7", "$"]
 texts = st.lists(st.sampled_from(AWKWARD), max_size=4).map("".join)
@@ -179,6 +179,47 @@ def test_a_product_is_the_same_through_every_format(
     (operand(a, first, "a") @ operand(b, second, "b")).write(home / "ab", through)
     product = Matrix.read(spark, home / "ab") @ Matrix.from_scipy(spark, sp.csr_array(c))
     assert product.to_numpy().tolist() == (a @ b @ c).tolist()
+
+
+KEYS = {"text": ["b", "c 1", "a"], "ids": [30, 7, 12], "from 0": [2, 0, 1], "signed": [4, -2, 0]}
+
+
+def written_cells(result):
+    """The non-zeros of a result, read without mapmath, under their keys as text."""
+    summary, parts = result.summary, sorted(result.out.glob("part-*"))
+    if summary["format"] == "cells":
+        cells = pd.Series(result.cells)
+    elif summary["format"] == "parquet":
+        frame = pd.concat(map(pd.read_parquet, parts))
+        keys = [*frame.columns[: 1 if summary["wide"] else 2]]
+        cells = frame.set_index(keys).stack().droplevel([] if summary["wide"] else [2])
+    elif summary["wide"]:
+        cells = pd.concat(pd.read_csv(it, sep="\t", index_col=0) for it in parts).stack()
+    else:
+        base = summary["index_base"]
+        cells = as_cells([line.split("\t") for line in result.lines()], base)
+    return {(str(i), str(j)): int(value) for (i, j), value in dict(cells).items() if int(value)}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("to", ["cells", "rows", "parquet"])
+@settings(max_examples=12)
+@given(
+    seed=st.integers(0, 99),
+    kinds=st.tuples(*[st.sampled_from([*KEYS])] * 3),
+    are_tables=st.tuples(st.booleans(), st.booleans()),
+)
+def test_keys_of_any_kind_come_back_in_every_format(matmul, to, seed, kinds, are_tables):
+    rng, (rows, inner, cols) = np.random.default_rng(seed), (KEYS[it] for it in kinds)
+    a = pd.DataFrame(rng.integers(1, 99, (3, 3)), rows, inner)
+    b = pd.DataFrame(rng.integers(1, 99, (3, 3)), inner[::-1], cols)
+    operands, options = [], f"--header --to {to}"
+    for side, frame, is_table in zip(("left", "right"), (a, b), are_tables, strict=True):
+        frame = frame.rename_axis(index=f"{side}_i", columns=f"{side}_j")
+        operands.append((frame if is_table else frame.stack().rename("n")).to_csv().splitlines())
+        options += f" --{side}-" + (f"key {side}_i" if is_table else f"columns {side}_i,{side}_j,n")
+    expected = {(str(i), str(j)): value for (i, j), value in (a @ b).stack().items()}
+    assert written_cells(matmul(*operands, options)) == expected
 
 
 READERS = {

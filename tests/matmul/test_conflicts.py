@@ -5,11 +5,11 @@ import pytest
 from pyspark.ml.feature import VectorAssembler
 
 from mapmath import InputError, Matrix
+from mapmath.data.spellings import near_miss
 from mapmath.matmul.name_patterns import (
     are_alike_in_order,
     are_distinctive,
     are_shuffled_positions,
-    near_miss,
 )
 
 IRIS = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
@@ -40,6 +40,7 @@ def test_names_that_count_or_repeat_identify_nothing():
 
 def test_case_that_matters_does_not_excuse_zeros():
     assert near_miss(["a", "X", "x", "02134"], ["a", "2134"]) == ("02134", "2134")
+    assert near_miss(["false", "true"], [0, 1]) == ("false", "0")
     assert near_miss(["Zoe\u0308"], ["Zoë"])
 
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 from pyspark.ml.feature import VectorAssembler
 
-from mapmath import Matrix
-from mapmath.data.keys import in_one_spelling
+from mapmath import InputError, Matrix
+from mapmath.data.spellings import in_one_spelling
 from mapmath.io.table.names import are_ends_of_edges
 
 
@@ -93,7 +93,8 @@ def test_a_nameless_column_of_the_other_operand_s_keys(matmul):
 
 def test_r_s_header_above_integer_row_names(matmul):
     left, right = ["c\ta\tb", "101\t1\t10\t100", "105\t0\t0\t1"], ["k,w", "a,2", "b,3", "c,1"]
-    assert matmul(left, right, "--format rows").lines() == ["321", "3"]
+    assert "no name for the first" in matmul(left, right, "--format rows", status=2).stderr
+    assert matmul(left, right, "--format rows --left-header").lines() == ["321", "3"]
 
 
 def test_an_array_that_names_the_coefficients(matmul, tmp_path):
@@ -156,7 +157,7 @@ def test_decimal_keys_meet_by_their_value(matmul):
     )
     assert matmul(left, right, options).cells == {("p", "x"): 321}
     assert matmul([*left, "p,0.1,1000"], right, options).cells == {("p", "x"): 2301}
-    assert "one key or two" in matmul([*left, "p,V1,5"], right, options, status=2).stderr
+    assert "one key or two" in matmul([*left, "p,0.9,5"], right, options, status=2).stderr
 
 
 def test_a_scaled_vector_has_the_names_of_its_input(spark, matmul, tmp_path):
@@ -168,11 +169,30 @@ def test_a_scaled_vector_has_the_names_of_its_input(spark, matmul, tmp_path):
 
 
 @pytest.mark.parametrize("nodes", [[1, 3, 2], range(10, 40, 10)])
-def test_an_adjacency_table_never_has_ids_on_one_axis_alone(matmul, tmp_path, nodes):
+def test_an_adjacency_table_never_has_ids_on_one_axis_alone(spark, matmul, tmp_path, nodes):
     pd.DataFrame(1.5, nodes, nodes).to_parquet(path := tmp_path / "t")
     assert "could pass for the ids" in matmul(path, path, status=2).stderr
+    table = Matrix.read(spark, path)
+    for way_out in table.to_pandas, table.to_dataframe, lambda: table.write(tmp_path / "out"):
+        with pytest.raises(InputError, match="could pass for the ids"):
+            way_out()
 
 
 def test_prices_are_no_keys(matmul):
     prices = ["part,acme", "a,1.91", "b,12.14"]
     assert "not plainly" in matmul(["p,part,n", "x,a,1"], prices, "--format cells", status=2).stderr
+
+
+def test_a_header_of_positions_never_stands_for_one_of_ids(matmul):
+    left, right = ["s,k,n", "p,a,2"], ["k,10,30,20", "a,1,2,3"]
+    options = "--left-columns s,k,n --header --right-format rows --to rows"
+    assert "could pass for the ids" in matmul(left, right, options, status=2).stderr
+    keyed = matmul(left, right, f"{options} --right-key k")
+    assert keyed.lines() == ["s\t10\t30\t20", "p\t2\t4\t6"]
+
+
+def test_a_null_key_is_not_offered_a_value(matmul):
+    lines = ['{"row": "a", "col": "b", "value": 1}', '{"row": "a", "col": null, "value": 1}']
+    asked = matmul(lines, lines, status=2).stderr
+    assert "the key in column 'col' is missing" in asked
+    assert "write 0" not in asked

@@ -20,12 +20,19 @@ from mapmath import InputError, KMeans, KMeansModel
         (["v", '"[1, 2]"', '"[1, 2]"'], ["age,n", "1,2"], "no column 'v'"),
         (["1.5,2"], ["id,x", "1,2"], "The model has 2 features"),
         (["x\ty", "1.050\t2,5", "950\t1,5"], ["x\ty", "15.400\t12"], "--decimal ,"),
+        (["x,y", "$1.5,2"], ["x,y", "€1.5,2"], "had '$' in training and has '€'"),
+        (["x,y", "1,2.5"], ["x,y", "1,2.7%"], "had no sign in training and has '%'"),
         (["1.5,2,0"], ["7 1:5 2:3"], "--index-base 0"),
     ],
 )
 def test_no_other_column_or_reading_is_guessed(kmeans, mapmath, write, training, new, message):
     model = kmeans(training, "-k 1").out
     assert message in mapmath("predict", model, write("new", new), status=2).stderr
+
+
+def test_percents_and_money_against_plain_numbers(kmeans, mapmath, write):
+    model, new = kmeans(["x,y", "$3,25%"], "-k 1").out, write("new", ["x,y", "3,0.25"])
+    assert mapmath("predict", model, new, options="--no-report").summary["inertia"] == 0
 
 
 def test_libsvm_that_counts_from_0(kmeans, mapmath, write):

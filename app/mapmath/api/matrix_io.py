@@ -29,6 +29,7 @@ from mapmath.io.options import ReadOptions
 from mapmath.io.output import open_output
 from mapmath.io.table.frame import FrameTable
 from mapmath.kernels.pruning import Pruning
+from mapmath.matmul.conflicts import check_ids_shown
 from mapmath.matmul.evaluation import Evaluated, Evaluation
 from mapmath.matmul.expression import Leaf, Node, with_square_axes
 from mapmath.matmul.product import ProductOptions
@@ -174,6 +175,10 @@ class MatrixIO:
         with library_job(self._spark, lasting) as job:
             yield job, Evaluation(job, self._node).evaluate()
 
+    def _check_ids_shown(self, format: str) -> None:
+        with explained():
+            check_ids_shown(self._node.outline.rows, self._node.outline.cols, format)
+
     def row_keys(self) -> np.ndarray:
         """The keys of the rows: sorted, unless a header or pandas gave them an order."""
         with explained():
@@ -204,6 +209,7 @@ class MatrixIO:
             or (vectors and rank)
         ):
             raise InputError(f"The columns need distinct names, and vectors no rank; not {names}.")
+        self._check_ids_shown("pandas" if vectors else "cells")
         for leaf in cached_leaves(self._node):
             leaf.detach_finalizer()
         with self._evaluated(lasting=True) as (job, (matrix, product, _)):
@@ -240,6 +246,7 @@ class MatrixIO:
         """A dense table, labelled with the keys, or with the names of a header."""
         import pandas as pd
 
+        self._check_ids_shown("pandas")
         values, outline = np.asarray(self), self._node.outline
         index, columns = (
             pd.Index(it.header.header if it.header else arrays.keys_of(it), name=it.column or None)
@@ -257,6 +264,7 @@ class MatrixIO:
     ) -> None:
         """As `mapmath matmul` writes OUTPUT. Default: the leftmost operand's format, or Parquet."""
         writing = self._writing.for_result(format, keep_zeros, self._node.outline.full)
+        self._check_ids_shown(writing.format)
         folder = Path.of(self._spark, str(path))
         with (
             explained(),

@@ -113,6 +113,11 @@ class Axis:
     def header(self) -> Labels | None:
         return next((it for it in self.labels if it.header and it.rank == Rank.ID), None)
 
+    @property
+    def has_ids_for_header(self) -> bool:
+        labels = self.header
+        return bool(labels and labels.header and isinstance(labels.header[0], int))
+
     def with_base(self, base: int | None) -> Axis:
         """The axis with that base, if it has none. Its last key stays, or else its stated size."""
         if base is None or self.base is not None or self.kind == "name":

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,15 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 NO_KEYS = np.empty(0, np.int64)
-_ZONED = (
-    r"^(?P<day>\d{4}-\d\d-\d\d)[ T](?P<minute>\d\d:\d\d)(?P<seconds>:\d\d(?:\.\d+)?)? ?"
-    r"(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
-)
-_MONTH = re.compile(
-    r"(?i)(?<![a-z])(?:(jan)(?:uary)?|(feb)(?:ruary)?|(mar)(?:ch)?|(apr)(?:il)?|(may)|(jun)e?"
-    r"|(jul)y?|(aug)(?:ust)?|(sep)(?:t|tember)?|(oct)(?:ober)?|(nov)(?:ember)?|(dec)(?:ember)?)"
-    r"(?![a-z])"
-)
 
 
 def is_text(keys: np.ndarray) -> bool:
@@ -29,58 +19,6 @@ def is_text(keys: np.ndarray) -> bool:
 
 def as_text(keys: np.ndarray) -> np.ndarray:
     return keys if is_text(keys) else keys.astype(str).astype(object)
-
-
-def in_one_spelling(keys: pa.Array) -> pa.Array:
-    """Strings in which each time, and each truth value, has one form. A time with an offset is in
-    UTC, and a midnight is its date."""
-    keys, day = _in_utc(keys), r"^(\d{4}-\d\d-\d\d)[ T]"
-    for pattern, replacement in (
-        (day + r"([\d:]+)(?:(\.\d*[1-9])0*|\.0+)?(?:Z| ?UTC)?$", r"\1 \2\3"),
-        (day + r"(\d\d:\d\d)$", r"\1 \2:00"),
-        (day + "00:00:00$", r"\1"),
-        ("^(True|TRUE)$", "true"),
-        ("^(False|FALSE)$", "false"),
-    ):
-        keys = pc.replace_substring_regex(keys, pattern, replacement)
-    return keys
-
-
-def common_spelling(*sides: pa.Array) -> Callable[[pa.Array], pa.Array]:
-    """How to write keys like those of some sides, so that equal ones meet. 0.10 becomes 0.1 if all
-    are numbers, and no side has both, as one of versions or sections would."""
-    are_numbers = all(
-        pc.all(pc.match_substring_regex(it, r"^-?\d+(\.\d+)?$")).as_py() for it in sides
-    )
-    if are_numbers and all(len(pc.unique(_without_last_zeros(it))) == len(it) for it in sides):
-        return _without_last_zeros
-    return in_one_spelling
-
-
-def _without_last_zeros(keys: pa.Array) -> pa.Array:
-    return pc.replace_substring_regex(keys, r"^(-?\d+\.\d*[1-9])0+$", r"\1")
-
-
-def _in_utc(keys: pa.Array) -> pa.Array:
-    if not pc.any(pc.match_substring_regex(keys, _ZONED)).as_py():
-        return keys
-    day, minute, seconds, sign, hours, minutes = pc.extract_regex(keys, _ZONED).flatten()
-    local = pc.binary_join_element_wise(day, minute, " ")
-    local = pc.strptime(local, "%Y-%m-%d %H:%M", "s", error_is_null=True)
-    hours, minutes = (pc.utf8_lpad(it, 2, "0").cast(pa.int64()) for it in (hours, minutes))
-    offset = pc.add(pc.multiply(hours, 3600), pc.multiply(minutes, 60))
-    offset = pc.if_else(pc.equal(sign, "-"), pc.negate(offset), offset)
-    utc = pc.subtract(local, offset.cast(pa.duration("s"))).cast(pa.string())
-    utc = pc.binary_join_element_wise(pc.utf8_slice_codeunits(utc, 0, 16), seconds, "")
-    is_range = pc.match_substring_regex(keys, r" \d\d:\d\d ?-\d\d:\d\d$")  # as 09:00-17:00
-    return pc.if_else(is_range, keys, pc.coalesce(utc, keys))
-
-
-def month_in(name: str) -> tuple[str, int] | None:
-    """If a name has an English month in it: the rest of the name, and the month from 1."""
-    if not (found := _MONTH.search(name)):
-        return None
-    return name[: found.start()] + name[found.end() :], found.lastindex or 0
 
 
 def key_bytes(keys: np.ndarray) -> int:

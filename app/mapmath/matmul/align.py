@@ -11,9 +11,10 @@ from dataclasses import replace
 import pyarrow as pa
 
 from mapmath.data.axis import Axis
-from mapmath.data.keys import common_spelling, factorize
+from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
+from mapmath.data.spellings import common_spelling
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
 

@@ -9,15 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from mapmath.data.axis import Axis, Labels, Rank
-from mapmath.data.keys import common_spelling
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
+from mapmath.data.spellings import common_spelling, near_miss
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.name_patterns import (
     are_alike_in_order,
     are_distinctive,
     are_shuffled_positions,
-    near_miss,
     numbers_in,
 )
 
@@ -225,22 +224,22 @@ def _check_square(table: TiledMatrix, own: list[Labels], others: list[Labels]) -
             )
 
 
-def check_ids_shown(rows: Axis, cols: Axis, numbers_rows: bool) -> None:
-    """Ask if a result would have keys along one axis, and positions in the place of ids along the
-    other. Unless it `numbers_rows`, its rows show no positions."""
-    sides = [("right", cols, rows)]
-    if numbers_rows:
-        sides.append(("left", rows, cols))
-    for side, axis, other in sides:
-        ids = (it for it in _witnesses(axis) if it.rank != Rank.TEXT and not it.header)
-        for labels in ids if other.kind in ("key", "name") else ():
+def check_ids_shown(rows: Axis, cols: Axis, format: str) -> None:
+    """Ask if a result would show positions in the place of integer ids, where its other axis has
+    keys or ids too. `format` is one of the written ones, or "pandas", which shows any header."""
+    sides = [("right", cols, rows), ("left", rows, cols)]
+    for side, axis, other in sides[:1] if format == "rows" else sides:
+        has_ids = other.has_ids_for_header and format not in ("rows", "mtx", "npy")
+        for labels in _witnesses(axis) if other.kind in ("key", "name") or has_ids else ():
             names = labels.first_names()
             places = [*map(str, range(axis.first, axis.first + len(names)))]
-            if all(map(str.isdigit, names)) and len(set(names)) == len(names) and names != places:
+            are_ids = all(map(str.isdigit, names)) and len(set(names)) == len(names)
+            is_lost = not labels.header or (labels.table and format != "pandas")
+            if are_ids and is_lost and labels.rank != Rank.TEXT and names != places:
                 raise InputError(
                     f"The result would have positions, which could pass for the ids in "
-                    f"{labels.title}. Name that column with {option(f'--{side}-key')}; a pandas "
-                    "index may first need reset_index."
+                    f"{labels.title}. Name the table's column of keys with "
+                    f"{option(f'--{side}-key', 'key=')}; a pandas index may first need reset_index."
                 )
 
 

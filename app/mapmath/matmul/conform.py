@@ -14,6 +14,7 @@ from mapmath.data.axis import Axis
 from mapmath.data.keys import as_text, is_text
 from mapmath.data.matrix import TiledMatrix, distinct_keys, key_bounds
 from mapmath.data.ordered import keyed_by_header
+from mapmath.data.spellings import near_miss
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.align import meet_inner
@@ -128,12 +129,10 @@ def united(a: Axis, b: Axis) -> Axis:
 
 def _check_spelling(ours: Sequence[object], theirs: Sequence[object]) -> None:
     """A product would take Jan for jan. Here both would come back, so the user has to choose."""
-    lone = {str(it).strip().casefold(): str(it) for it in set(ours) - set(theirs)}
-    for name in map(str, set(theirs) - set(ours)):
-        if (other := lone.get(name.strip().casefold(), name)) != name:
-            raise InputError(
-                f"{quoted(other)} and {quoted(name)} could be one key or two. Write them alike."
-            )
+    if pair := near_miss(ours, theirs):
+        raise InputError(
+            "{} and {} could be one key or two. Write them alike.".format(*map(quoted, pair))
+        )
 
 
 def _union(

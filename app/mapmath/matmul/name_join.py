@@ -17,12 +17,12 @@ from mapmath.data.keys import (
     NO_KEYS,
     factorize,
     hashes,
-    in_one_spelling,
     is_text,
     locate,
     splitmix64,
 )
 from mapmath.data.matrix import TiledMatrix, band_count, distinct_keys
+from mapmath.data.spellings import in_one_spelling
 from mapmath.data.tile import Tile
 from mapmath.spark.job import Job
 from mapmath.spark.shuffle import shuffle

@@ -1,14 +1,13 @@
-"""What the names along an axis show without an exact match: a numbering, or another spelling."""
+"""What the names along an axis show without an exact match: a numbering, or a common order."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from unicodedata import normalize
+from collections.abc import Sequence
 
 import numpy as np
 
-from mapmath.data.keys import month_in
+from mapmath.data.spellings import month_in
 
 
 def numbers_in(names: Sequence[str]) -> list[int]:
@@ -56,25 +55,3 @@ def _is_part(name: list[str], longer: list[str]) -> bool:
     """17 is a part of store17, and not of 170; nor is x one of max."""
     is_same = "".join(name) == "".join(longer)
     return bool(name) and (is_same or f" {' '.join(name)} " in f" {' '.join(longer)} ")
-
-
-def near_miss(ours: Iterable[object], theirs: Iterable[object]) -> tuple[str, str] | None:
-    """Two keys that differ only in case and padding, or in idle zeros. None where one side has
-    such a pair itself, which shows that the difference matters."""
-    sides = [{*map(str, it)} for it in (ours, theirs)]
-    for fold in _without_case, _without_zeros:
-        a, b = ({fold(key): key for key in keys} for keys in sides)
-        pairs = [(a[it], b[it]) for it in a.keys() & b.keys() if a[it] != b[it]]
-        if pairs and (len(a), len(b)) == (len(sides[0]), len(sides[1])):
-            return min(pairs)
-    return None
-
-
-def _without_case(key: str) -> str:
-    return normalize("NFKC", key).strip(" \t'").casefold()
-
-
-def _without_zeros(key: str) -> str:
-    if re.fullmatch(r"-?[0-9]+[.,][0-9]+", key):
-        return key.replace(",", ".").rstrip("0").rstrip(".")
-    return key.lstrip("0") if key.isdigit() else key

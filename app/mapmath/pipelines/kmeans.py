@@ -17,6 +17,7 @@ from mapmath.io.options import ReadOptions
 from mapmath.io.output import read_summary
 from mapmath.io.points.centers import read_centers, read_model, write_centers
 from mapmath.io.points.labels import LabelPass, kept_columns
+from mapmath.io.table.doubts import units_of
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.kmeans.checkpoint import CheckpointFolder
 from mapmath.kmeans.fit import Fit, fit
@@ -65,6 +66,8 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
         with progress.phase("write", f"Writing {files.output}"):
             summary = {**fitted.to_summary(), "input": str(input), **columns}
             summary["decimal"] = "," if "," in table.marks.values() else "."
+            if any(units := units_of(read.report, features.columns)):
+                summary["units"] = units
             summary["counters"] = read.report.counters()
             write_centers(job.output, fitted.model.centers, fitted.model.format_version)
             write_bad_rows(job, read.source, read.report)

@@ -93,7 +93,8 @@ def _plan(
     both = [first] if is_one else [first, read("right", command.right)]
     wide = any(it.wide for it in both)
     lists_cells = (command.to or first.format) in ("cells", "parquet") and not first.vectors
-    stored = [_node(it, keyed=wide or (lists_cells and _has_ids_for_header(it))) for it in both]
+    # In a list of cells, positions would pass for the ids in a header.
+    stored = [_node(it, wide or (lists_cells and it.matrix.cols.has_ids_for_header)) for it in both]
     if is_one and command.left.transpose == command.right.transpose and not first.matrix.full:
         stored = [with_square_axes(stored[0])]
     nodes = [Transposed(stored[at]) if sides[at].transpose else stored[at] for at in (0, -1)]
@@ -112,15 +113,9 @@ def _plan(
         ranked = command.options.pruning.top is not None
         writing = WriteOptions(first.format, vectors=first.vectors, ranked=ranked, wide=wide)
         writing = writing.for_result(command.to, command.keep_zeros, product.full)
-        check_ids_shown(product.left.rows, product.right.cols, writing.format != "rows")
+        check_ids_shown(product.left.rows, product.right.cols, writing.format)
         writing.check(product.left.rows, product.right.cols, product.entries)
     return operands, product, writing
-
-
-def _has_ids_for_header(operand: Operand) -> bool:
-    """In a list of cells, positions would pass for such ids."""
-    labels = operand.matrix.cols.header
-    return bool(labels and labels.header and isinstance(labels.header[0], int))
 
 
 def _node(operand: Operand, keyed: bool) -> Node:

@@ -10,8 +10,9 @@ from mapmath.io.formats import open_table
 from mapmath.io.points.categories import check_spelling
 from mapmath.io.points.centers import read_model
 from mapmath.io.points.labels import LabelPass, kept_columns
-from mapmath.io.points.matching import match_features
+from mapmath.io.points.matching import check_units, match_features
 from mapmath.io.points.read import PointSource, read_points
+from mapmath.io.table.doubts import units_of
 from mapmath.kmeans.drift import drift
 from mapmath.kmeans.model import Model, measure
 from mapmath.kmeans.profile import profile
@@ -53,6 +54,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             if trained.get("profile") and not points.sparse:
                 names = [it["name"] for it in trained["profile"] if "mean" in it]
                 profiled = profile(points, names, model.encoding).to_summary(trained["profile"])
+        check_units(trained, units_of(read_report, features.columns), profiled)
         comparable = trained["sizes"] is not None  # a model from MLlib has no figures
         summary: dict[str, Any] = {
             "kind": "predict",

@@ -81,7 +81,8 @@ def test_numbers_with_a_sign_of_their_own(value):
 
 
 def test_a_trailing_minus_and_a_dot_for_a_gap():
-    assert read(["a;b", "1,5-;2", "3,25;4-"]).check().values == [[-1.5, 2], [3.25, -4]]
+    assert read(["a;b", "1,5-;2", "3,25;4,00-"]).check().values == [[-1.5, 2], [3.25, -4]]
+    asks(["a,b", "6,2", "7-,3", "8,1"], "could be a grade, or the number -7")
     values = read(["a,b", "1,.", "2,.", "3,4.5"], gaps=True).check().values
     np.testing.assert_equal(values, [[1, np.nan], [2, np.nan], [3, 4.5]])
 
@@ -109,6 +110,7 @@ def test_a_printed_table_that_wraps_is_two_tables():
     ("lines", "what"),
     [
         (["INSERT INTO t VALUES('a',1,2,3);"], "is SQL"),
+        (["a.csv".ljust(257, "\0") + "ustar  \0x,y", "1,2"], "is a tar archive"),
         (["('a', 1.5, 2, 3)"], "Python's tuples"),
         ([" a = 1", "bc = 2", "", " a = 3", "bc = 4"], "a line for each field"),
     ],
@@ -145,10 +147,9 @@ def test_most_rows_are_not_offered_up():
     assert "--max-bad-rows" not in asks(["a,b", *["1,2", "3,4", "5,"] * 4], "4 of 12 rows")
 
 
-@pytest.mark.parametrize(("name", "size"), [("region_vec", 2), ("by_hour", 24)])
-def test_a_short_list_does_not_displace_the_numbers(name, size):
+@pytest.mark.parametrize(("name", "size"), [("region_vec", 2), ("by_hour", 168)])
+def test_a_list_does_not_displace_the_numbers(name, size):
     asks(with_column(name, [[1] * size] * 3), "Either could be the features")
-    assert read(with_column(name, [[1] * 64] * 3)).names == [name]
 
 
 def test_spark_s_json_for_an_ml_vector():

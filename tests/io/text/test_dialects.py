@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mapmath.errors import InputError, LimitError
 from mapmath.io.table.columns import Column
 from mapmath.io.table.features import why_left_out
-from parsing import asks, parse
+from parsing import asks, parse, read
 
 VALUES = [[1.5, 2000.25], [-2.5, 3], [4, 5]]
 WITH_HEADER = {
@@ -166,3 +166,8 @@ def test_numbers_among_the_names(header):
 def test_a_header_that_is_forced_must_fit():
     with pytest.raises(InputError, match="the header has 4 names"):
         parse("x,y,id,note\n1,2,100\n4,5,200\n", header=True)
+
+
+def test_three_years_in_a_row_are_a_header_unless_years_follow():
+    assert read(["land,2019,2020,2021", "FR,1,2,3", "DE,3,4,5"]).names == ["2019", "2020", "2021"]
+    assert len(read(["ann,2019,2020,2021", "bo,1990,1995,2001", "cy,1980,1999,2003"]).values) == 3

@@ -23,6 +23,7 @@ _MAGIC = {
 }
 _OF_PANDAS = "one JSON document, as pandas writes them. Save it with orient='records', lines=True"
 _FIRST_LINES = {
+    r".{257}ustar": "a tar archive. Unpack it",
     r"(?i)(insert into|create table) [^,;]*\(|pragma \w+=": "SQL. Export it as CSV",
     r"\[\[ *[-0-9.e+]+ +[-0-9]": "an array as NumPy prints it, with few digits. Use numpy.save",
     r"(Row\(\w+=|\([('\[]|\([^()]*, ['(\[]).*\)$": (

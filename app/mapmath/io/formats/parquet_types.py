@@ -64,9 +64,11 @@ def read_schema(file: InputFile) -> pa.Schema:
         )
         metadata = pq.read_metadata(pa.BufferReader(b"PAR1" + footer))
     except (pa.ArrowException, OSError):
-        why = ", or has a type like Int128 that Spark lacks" if ending.endswith(b"PAR1") else ""
+        is_parquet = ending.endswith(b"PAR1")
+        why = "has a type like Int128 that Spark lacks" if is_parquet else "of another format"
         raise InputError(
-            f"Spark cannot read {file.path} as one Parquet table: it is cut short or damaged{why}."
+            f"Spark cannot read {file.path} as one Parquet table: it is cut short or damaged, or "
+            f"{why}."
         ) from None
     for i in range(metadata.num_columns if metadata.num_row_groups else 0):
         column = metadata.row_group(0).column(i)

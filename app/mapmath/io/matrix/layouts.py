@@ -143,8 +143,8 @@ def _chosen(table: Table, options: OperandOptions) -> CellLayout:
     name = table.names[second]
     if not value and _holds_lists(table, second):
         raise InputError(
-            f"{table}: column {quoted(name)} holds lists of numbers, but not as vectors of one "
-            "size. Write them as arrays; for an ML vector, Spark's vector_to_array does that."
+            f"{table}: column {quoted(name)} holds several numbers in a row, but not as vectors of "
+            "one size. Write them as arrays, or explode them into a line for each cell."
         )
     if not value and (names.is_value(name) or table.has_fractions(second)):
         raise InputError(

@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 
 from mapmath.data.axis import Axis, Labels, Rank
-from mapmath.data.keys import month_in
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.points import Split
+from mapmath.data.spellings import month_in
 from mapmath.data.stats import matrix_stats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted

@@ -55,7 +55,11 @@ class WriteOptions:
         )
 
     def notes(self, rows: Axis, cols: Axis) -> list[str]:
-        """A note if the format has a place for ids that are not in use."""
+        """A note if the numbers of the cells, or their places, could be misread."""
+        for axis in (rows, cols) if self.format in ("cells", "parquet") else ():
+            for labels in axis.labels if axis.first and axis.kind == "position" else ():
+                if labels.first_names()[:2] == ["0", "1"]:
+                    return [f"The result's cells count from 1, and {labels.title} from 0."]
         has_gaps = (rows.counted, cols.counted) != (rows.size, cols.size)
         if not has_gaps or self.format not in ("rows", "npy") or self.is_wide(rows, cols, False):
             return []

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mapmath import limits
-from mapmath.data.keys import in_one_spelling
+from mapmath.data.spellings import in_one_spelling, loosely
 from mapmath.errors import InputError, LimitError, option, quoted
 from mapmath.io.table.base import Table
 from mapmath.io.table.report import ReadReport
@@ -82,9 +81,7 @@ def _new_or_known(column: str, value: str, twin: str) -> InputError:
 
 
 def _folded(value: str) -> str:
-    """Without what programs change: case, accents' form, leading zeros, words for truth or none."""
-    value = {"true": "1", "false": "0"}.get(value := normalize("NFC", value).casefold(), value)
-    return "" if is_missing(value) else (value.lstrip("0") or "0") if value.isdigit() else value
+    return "" if is_missing(value) else loosely(value)
 
 
 def found_categories(table: Table, columns: list[int], report: ReadReport) -> dict[str, list[str]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from mapmath.errors import InputError, listing
+from mapmath.errors import InputError, listing, quoted
 from mapmath.io.table.base import Table
 from mapmath.io.table.features import (
     FeatureChoice,
@@ -57,6 +57,25 @@ def dimension_names(model: dict[str, Any]) -> list[str] | None:
     if model["vector"]:
         return model.get("assembled_from")
     return model["features"] if model["named"] else None
+
+
+def check_units(
+    model: dict[str, Any], units: list[str], profile: list[dict[str, Any]] | None
+) -> None:
+    """Refuse a feature in another currency than the model's; and one with a percent sign on one
+    side only, if its size on the other side is that of percents too."""
+    for at, signs in enumerate(zip(model.get("units", [""] * len(units)), units, strict=False)):
+        differ = signs[0] != signs[1] and all(signs)
+        if profile and signs.count("%") == 1 and not differ:
+            sizes = [abs(it[at]["mean"]) + it[at]["std"] for it in (model["profile"], profile)]
+            differ = sizes[signs.index("")] > 10 * sizes[signs.index("%")]
+        if differ:
+            then, now = (quoted(it) if it else "no sign" for it in signs)
+            name = (model.get("assembled_from") or model["features"])[at]
+            raise InputError(
+                f"The feature {quoted(name, 40)} had {then} in training and has {now} here, so it "
+                "could be in another unit. Write it as in training."
+            )
 
 
 def _check_order(table: Table, model: dict[str, Any]) -> None:

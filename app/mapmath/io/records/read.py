@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from mapmath.data.keys import in_one_spelling
 from mapmath.data.points import Split
 from mapmath.data.records import Records, RecordSet
+from mapmath.data.spellings import in_one_spelling
 from mapmath.errors import InputError, quoted
 from mapmath.io.matrix.operand import Pieces, scan_pieces
 from mapmath.io.points.read import as_floats, too_large

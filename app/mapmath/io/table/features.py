@@ -19,7 +19,6 @@ from mapmath.io.table.suspects import doubts_about
 from mapmath.io.values.vectors import VectorShape
 
 _MOST_DOUBTS = 8  # in one question
-_LEAST_EMBEDDING = 64  # values; a shorter list may be one attribute, such as sales by week
 
 
 @dataclass(frozen=True)
@@ -236,7 +235,7 @@ def _the_vector(table: Table, chosen: list[int], choice: FeatureChoice) -> list[
     if not vectors or len(chosen) == 1 or is_embedding(table.names[vectors[0]]):
         return vectors
     is_key_and_vector = not table.named and len(table.columns) == 2
-    if not is_key_and_vector and table.vector_shape(vectors[0]).stored < _LEAST_EMBEDDING:
+    if not is_key_and_vector:
         raise InputError(
             f"{table} has number columns, and vectors in {names}. Either could be the features: "
             f"name them with {choice.use()}."

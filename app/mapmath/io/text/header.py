@@ -8,7 +8,7 @@ import re
 from mapmath.errors import InputError, counted, quoted
 from mapmath.io.options import BLANKS, ReadOptions
 from mapmath.io.text.dialect import MARKED
-from mapmath.io.text.numeric_header import are_years, doubt_about_numbers
+from mapmath.io.text.numeric_header import are_years, doubt_about_numbers, is_header_of_years
 from mapmath.io.text.separators import Reading, is_value, is_word
 from mapmath.io.text.syntax import Syntax
 from mapmath.io.values import numbers
@@ -69,9 +69,9 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
     if top + 1 < len(rows) and not reading.syntax.key_commas:
         if reading.width > 1 and rows[top] == ["", *map(str, range(reading.width - 1))]:
             return top  # pandas, with its index
-        if _alone_quotes_numbers(reading, top):
-            return top
         below = [row for row in rows[top + 1 :] if len(row) == reading.width]
+        if _alone_quotes_numbers(reading, top) or is_header_of_years(rows[top], below, numeric):
+            return top
         if doubt := doubt_about_numbers(rows[top], below, numeric):
             raise ask(top, doubt)
     return None
@@ -169,12 +169,15 @@ def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) 
     if len(set(names)) < len(names):
         return False
     # A title hardly has just that many tabs or commas in it.
-    is_delimited = reading.sep != BLANKS and reading.width > 3
-    if in_quotes or options.header or is_delimited or not reading.numeric[0]:
+    is_r_s = numbered and reading.sep != BLANKS and reading.width > 3
+    if in_quotes or options.header or is_r_s or not reading.numeric[0]:
         return numbered or in_quotes or not reading.numeric[0] or all(map(str.isdigit, names))
     if all(map(str.isdigit, names)) and (numbered or reading.width > 2):
         header = options.remedy("--header", "header=True")
-        raise InputError(f"{above} with no name for the rows' numbers. Pass {skip}, or {header}.")
+        raise InputError(
+            f"{above} with no name for the first column. Pass {skip}; or {header}, if that column "
+            "only names the rows."
+        )
     return False
 
 

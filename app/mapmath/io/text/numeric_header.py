@@ -26,11 +26,20 @@ _FORMS = (
 )
 
 
+def is_header_of_years(first: list[str], below: list[list[str]], numeric: list[int]) -> bool:
+    """Three or more years in a row, beside a name and above values that are mostly no years."""
+    years = [first[i] for i in numeric]
+    if not (2 < len(years) < len(first) and len(below) > 1 and are_years(years)):
+        return False
+    values = numbers.roughly([row[i] for row in below[:_COMPARED_ROWS] for i in numeric])
+    are_consecutive = int(years[-1]) - int(years[0]) == len(years) - 1
+    return are_consecutive and bool((np.abs(values - 2000) < 100).mean() < 0.1)
+
+
 def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[int]) -> str | None:
     """The kind of header that the first row could be. `numeric` lists the number columns."""
-    if (
-        len(first) > 1 and below.count(first) < len(below) / 5 + 1
-    ):  # as where files have been joined
+    # Where files have been joined, a header comes again.
+    if len(first) > 1 and below.count(first) < len(below) / 5 + 1:
         below = [row for row in below if row != first] or below
     below = below[:_COMPARED_ROWS]
     if not (below and numeric):
@@ -38,7 +47,8 @@ def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[
     top = _Top([first[i] for i in numeric], [[row[i] for i in numeric] for row in below])
     if top.counts_from_zero and numeric[0] == 0:
         is_whole_row = len(numeric) == len(first)
-        stands_out = len(first) > 2 or top.columns_unlike(_is_bare_integer).any()
+        is_no_edge = len(below) >= 10 and not top.has_sorted_column
+        stands_out = len(first) > 2 or is_no_edge or top.columns_unlike(_is_bare_integer).any()
         if (is_whole_row and stands_out) or (len(below) > 3 and top.lies_outside(0.1)):
             return "the column names that pandas writes"
     is_corner = not first[0] or (numeric[0] > 0 and names.is_common(first[0]))
@@ -74,6 +84,10 @@ class _Top:
     @property
     def counts_from_zero(self) -> bool:
         return self.names == [*map(str, range(len(self.names)))]
+
+    @property
+    def has_sorted_column(self) -> bool:
+        return bool((self._values[1:] >= self._values[:-1]).all(axis=0).any())
 
     def columns_unlike(self, form: Callable[[str], object]) -> np.ndarray:
         """Which columns have that form in the first row, and hardly ever below it."""

@@ -73,12 +73,11 @@ class Converter:
         is_text = any(pa.types.is_string(array.type) for array in arrays)
         if request.kind == "text":
             return arrays[0].cast(pa.string()).fill_null(""), []
-        flaws = (
-            self._nulls(request, arrays) if isinstance(fetched, list) and not request.gaps else []
-        )
         if request.kind == "key":
-            values, more = self._keys(request, arrays[0])
-        elif request.kind == "vector":
+            return self._keys(request, arrays[0])
+        may_be_null = isinstance(fetched, list) and not request.gaps
+        flaws = self._nulls(request, arrays) if may_be_null else []
+        if request.kind == "vector":
             to_matrix = vectors.from_text if is_text else vectors.to_matrix
             column = arrays[0].fill_null("") if is_text else arrays[0]
             values, more = to_matrix(column, request.size, self._name(request))
@@ -100,11 +99,9 @@ class Converter:
         ]
 
     def _keys(self, request: ColumnRequest, keys: pa.Array) -> Converted:
-        missing = np.zeros(len(keys), bool)
-        if pa.types.is_floating(keys.type):
-            missing = mask(pc.is_nan(keys))
-        elif pa.types.is_string(keys.type) and not self.empty_keys:
-            missing = mask(pc.equal(keys, ""))
+        missing = mask(keys.is_null(nan_is_null=True))
+        if pa.types.is_string(keys.type) and not self.empty_keys:
+            missing = missing | mask(pc.equal(keys, ""))
         flaw = Flaw(missing, lambda _: f"the key in {self._name(request)} is missing")
         return keys, [flaw]
 

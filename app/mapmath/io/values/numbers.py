@@ -95,7 +95,7 @@ def split_units(fields: pa.Array) -> tuple[pa.Array, pa.Array | None]:
         fields = pc.if_else(pc.equal(lower, "true"), "1", fields)
         fields = pc.if_else(pc.equal(lower, "false"), "0", fields)
     if finds(fields.filter(odd), "-$").any():  # as SAP writes a negative number
-        fields = pc.replace_substring_regex(fields, r"^([0-9.,]*[0-9])-$", r"-\1")
+        fields = pc.replace_substring_regex(fields, r"^([0-9.,]*[.,][0-9]+)-$", r"-\1")
     if holds(fields, "("):  # an accountant's negative number, but not the pair (1,2)
         bracketed = r"^\(([0-9.]+|[1-9][0-9]{0,2}(?:,[0-9]{3})+(?:\.[0-9]*)?)(%?)\)$"
         fields = pc.replace_substring_regex(fields, bracketed, r"-\1\2")
@@ -154,6 +154,10 @@ def why_unreadable(text: str, decimal: str) -> str:
         return "is a missing value"
     if re.fullmatch(rf"[+-]?inf(inity)?|{plain(decimal)}", text, re.IGNORECASE):
         return "is infinite"
+    if text in ("-", "–", "—", "--"):
+        return "could stand for 0, or for a missing value, which is written NA"
+    if re.fullmatch("[0-9]+-", text):
+        return f"could be a grade, or the number -{text[:-1]}"
     other = OTHER_MARK[decimal]
     if re.fullmatch(f"{plain(other)}|{grouped(other)}", text):
         return f"is not a number with the decimal mark '{decimal}'"

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mapmath.data.keys import in_one_spelling
+from mapmath.data.spellings import in_one_spelling
 from mapmath.io.values import numbers
 from mapmath.io.values.strings import mask, matches
 
