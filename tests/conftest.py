@@ -54,6 +54,7 @@ def mapmath(spark, tmp_path):
         arguments = [command, *map(str, paths), str(out), *shlex.split(options)]
         done = CliRunner().invoke(app, arguments, catch_exceptions=False)
         assert done.exit_code == status, done.output
+        assert "\x02" not in done.output  # the mark of an option in a message
         return Result(out, done.stdout, done.stderr)
 
     return run

@@ -6,10 +6,13 @@ import time
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
 from pyspark.mllib.linalg import distributed
+from pyspark.sql import Row
 
 from mapmath import InputError, Matrix
 from tiles import random_matrix, seeds
@@ -201,7 +204,7 @@ def test_pandas_labels_are_never_ignored(spark):
     with pytest.raises(InputError, match="'0' twice"):
         x.scale(rows=pd.Series([1, 2, 3, 4], [0, 1, 2, 0]))
     with pytest.raises(InputError, match="one key or two"):
-        x * Matrix.from_pandas(spark, pd.DataFrame({"jan": [1, 2, 3]}))
+        (x * Matrix.from_pandas(spark, pd.DataFrame({"jan": [1, 2, 3]}))).sum()
 
 
 def test_a_mask_means_the_same_once_it_is_cached_or_has_strings(spark):
@@ -239,3 +242,13 @@ def test_a_sum_keeps_the_header_of_either_term(spark, write):
     weights = Matrix.read(spark, write("w.csv", ["name,w", "b,2", "a,3"]), format="rows")
     total = Matrix.from_numpy(spark, [[0, 0]]) + named
     assert (total @ weights).to_numpy().tolist() == [[23]]
+
+
+def test_names_count_whichever_library_has_them(spark):
+    prices = Matrix.from_pandas(spark, pd.Series({"pear": 2, "apple": 3}))
+    basket = {"apple": [1], "pear": [10]}
+    assert (Matrix.from_numpy(spark, pa.table(basket)) @ prices).sum() == 23
+    assert (pl.DataFrame(basket) @ prices).tolist() == [[23]]
+    assert (prices.T @ Row(apple=1, pear=10)).tolist() == [23]
+    assert prices.scale(rows={"apple": 1, "pear": 10}).sum() == 23
+    assert (sp.csr_array([[10, 1]]) @ prices).tolist() == [[23]]

@@ -196,3 +196,22 @@ def test_a_null_key_is_not_offered_a_value(matmul):
     asked = matmul(lines, lines, status=2).stderr
     assert "the key in column 'col' is missing" in asked
     assert "write 0" not in asked
+
+
+def test_line_numbers_do_not_pass_for_the_nodes_of_an_edge_list(matmul):
+    table, edges = [",2,1", "2,0,5", "1,0,7"], ["source,target,weight", "1,1,1", "2,2,1"]
+    options = "--left-header --left-format rows --right-format cells --to cells"
+    assert "could pass for the ids" in matmul(table, edges, options, status=2).stderr
+
+
+def test_ids_are_still_ids_in_a_stored_result(spark, matmul):
+    left, right = ["u,k,n", "10,a,1", f"{2**40},a,2"], ["k,i,n", "a,7,3"]
+    stored = matmul(left, right, "--left-columns u,k,n --right-columns k,i,n")
+    assert Matrix.read(spark, stored.out).to_pandas().to_dict() == {7: {10: 3, 2**40: 6}}
+
+
+def test_ids_come_back_through_vectors(spark):
+    frame = pd.DataFrame([[1.0, 2.0, 3.0]], ["u"], [3, 1, 2])
+    vectors = Matrix.from_pandas(spark, frame).to_dataframe(vectors=True)
+    back = Matrix.from_dataframe(vectors, row="row", col="values")
+    assert back.to_pandas().to_dict() == frame.to_dict()

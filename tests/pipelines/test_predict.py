@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy.sparse as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyspark.ml.feature import VectorAssembler
@@ -33,6 +34,33 @@ def test_no_other_column_or_reading_is_guessed(kmeans, mapmath, write, training,
 def test_percents_and_money_against_plain_numbers(kmeans, mapmath, write):
     model, new = kmeans(["x,y", "$3,25%"], "-k 1").out, write("new", ["x,y", "3,0.25"])
     assert mapmath("predict", model, new, options="--no-report").summary["inertia"] == 0
+
+
+def test_a_fill_value_that_training_did_not_have(kmeans, mapmath, write):
+    ages = ["age,n", *(f"{20 + it % 7},{it % 3}" for it in range(12))]
+    model, new = kmeans(ages, "-k 1").out, write("new", [*ages, "-9999,1"])
+    assert "holds -9999" in mapmath("predict", model, new, status=2).stderr
+    kept = mapmath("predict", model, new, options="--all-rows --no-report")
+    assert kept.summary["drift"]["drifted"] == ["age"]
+
+
+def test_no_vector_stands_in_that_training_left_out(kmeans, mapmath, write):
+    model = kmeans(['{"body": [1, 2], "title": [3, 4]}'], "-k 1 --columns body").out
+    new = write("new", ['{"title": [3, 4]}'])
+    assert "no column 'body'" in mapmath("predict", model, new, status=2).stderr
+
+
+def test_earlier_labels_stay_where_they_are_in_use(kmeans):
+    first = kmeans(["x", "0", "2"], "-k 1").out
+    again = kmeans(first / "labels", "-k 1 --columns distance")
+    assert again.lines("labels")[:2] == ["x,cluster,distance,cluster_2,distance_2", "0,0,1,0,0"]
+    assert kmeans(kmeans(["0", "2"], "-k 1").out / "examples", "-k 1").centers.tolist() == [[1]]
+
+
+def test_a_question_about_centres_offers_no_option_of_the_input(kmeans, write):
+    centres = write("centres", ["0,1", "1.1,2.2", "8.1,9.2"])
+    asked = kmeans(["1.5,2.5", "8.5,9.5"], f"--centers {centres}", status=2).stderr
+    assert "pandas writes. Save the centres as bare numbers" in asked
 
 
 def test_libsvm_that_counts_from_0(kmeans, mapmath, write):
@@ -107,6 +135,8 @@ def test_predict_takes_pandas_and_rows_by_name(kmeans):
         pa.table(swapped[["b", "a"]]),
         pl.from_pandas(swapped[["b", "a"]]),
         (Row(b=9, a=0), {"a": 9, "b": 0}),
+        [{"b": 9, "a": 0}, {"a": 9, "b": 0}],
+        sp.csr_array([[0, 9], [9, 0]]),
     ):
         assert model.predict(table).tolist() == [0, 1]
     assert model.predict(swapped.to_records()).tolist() == [0, 1]

@@ -29,6 +29,7 @@ class Matrix(MatrixIO):
     __module__ = "mapmath"
     __array_ufunc__ = None  # so that NumPy leaves `array @ matrix` to us
     __pandas_priority__ = 5000  # and pandas too
+    ndim = 2
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -83,18 +84,18 @@ class Matrix(MatrixIO):
 
     def __matmul__(self, other: Any) -> Any:
         """With an array, an array: both in the order of the keys."""
-        return (
-            self.multiply(other) if isinstance(other, Matrix) else self._times_array(other, "col")
-        )
+        if isinstance(other, Matrix):
+            return self.multiply(other)
+        return self._times_array(vectors.Indexed.of(other), "col")
 
     def __rmatmul__(self, other: Any) -> Any:
-        return self.T._times_array(other.T if hasattr(other, "T") else np.transpose(other), "row").T
+        return self.T._times_array(vectors.Indexed.of(other, transposed=True), "row").T
 
-    def _times_array(self, array: Any, side: str) -> np.ndarray:
+    def _times_array(self, array: vectors.Indexed, side: str) -> np.ndarray:
         with library_job(self._spark) as job:
             right = vectors.right_operand(job, self._node.outline.cols, array, side)
             product = np.asarray(self._with(Times(self._node, right, ProductOptions())))
-        return product[:, 0] if np.ndim(array) == 1 else product
+        return product[:, 0] if array.is_flat else product
 
     def __pow__(self, n: int) -> Matrix:
         """The n-th power, by squaring."""

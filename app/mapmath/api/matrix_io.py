@@ -13,7 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from mapmath.api.cached import cached_leaves
-from mapmath.api.session import as_names, library_job, require_dataframe
+from mapmath.api.session import as_names, library_job, names_of, require_dataframe
 from mapmath.api.ways_in import as_shape, mllib_as_frame, with_columns
 from mapmath.data.matrix import with_whole_rows
 from mapmath.data.ordered import keyed_by_header
@@ -143,6 +143,8 @@ class MatrixIO:
                 tiled = arrays.with_labels(
                     tiled, labels[0], labels[1] if labels[1:] else [array.name or 0]
                 )
+            elif len(names := names_of(array)) == tiled.cols.size:  # of Polars or Arrow
+                tiled = arrays.with_labels(tiled, range(tiled.rows.size), names)
         return cls(spark, Leaf(tiled), WriteOptions("parquet"))
 
     @classmethod

@@ -16,7 +16,7 @@ from pyspark.sql import DataFrame, Row
 
 from mapmath.api import persistence
 from mapmath.api.params import KMeansParams, as_array
-from mapmath.api.session import library_job, require_dataframe
+from mapmath.api.session import library_job, names_of, require_dataframe
 from mapmath.api.transform import Label, with_labels
 from mapmath.data.arrays import dense
 from mapmath.data.points import Block
@@ -139,11 +139,11 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         """The features of a table or a row, by their names if it has any."""
         if fields := getattr(getattr(value, "dtype", None), "names", None):  # NumPy's records
             value = [Row(*fields)(*it) for it in value] if value.ndim else Row(*fields)(*value)
-        if type(value) in (list, tuple) and value and _names_of(value[0]):
+        if type(value) in (list, tuple) and value and _is_record(value[0]):
             return [*map(self._in_training_order, value)]
         if isinstance(value, Mapping):
             value = Row(**value)
-        own, trained = _names_of(value), dimension_names(self._facts)
+        own, trained = names_of(value), dimension_names(self._facts)
         if not (trained and len(own) > 1 and all(isinstance(it, str) for it in own)):
             return value
         numbers = trained[: len(trained) - len(self._model.encoding.categories)]
@@ -257,9 +257,5 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         return persistence.Reader(cls)
 
 
-def _names_of(value: Any) -> list[Any]:
-    """Of a table of pandas, Arrow or Polars, or of a Series, a Row or a named tuple."""
-    if hasattr(value, "axes"):
-        return [*value.axes[-1]]
-    kinds = "column_names", "columns", "__fields__", "_fields"
-    return next(([*getattr(value, it)] for it in kinds if hasattr(value, it)), [])
+def _is_record(value: Any) -> bool:
+    return isinstance(value, Mapping) or bool(names_of(value))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy.sparse as sp
 from pyspark.ml.param import Param, Params, TypeConverters
 from pyspark.ml.param.shared import (
     HasFeaturesCol,
@@ -26,7 +27,8 @@ P = TypeVar("P", bound="KMeansParams")
 
 
 def as_array(vector: Any) -> np.ndarray:
-    return np.asarray(vector.toArray() if hasattr(vector, "toArray") else vector, np.float64)
+    vector = vector.toArray() if hasattr(vector, "toArray") else vector
+    return np.asarray(vector.toarray() if sp.issparse(vector) else vector, np.float64)
 
 
 def _to_centers(centers: Any) -> list[list[float]]:

@@ -42,3 +42,11 @@ def as_names(names: Any) -> tuple[str | int, ...]:
     if not all(isinstance(it, str | int | np.integer) for it in listed):
         raise InputError(f"Columns go by name, or by position from 1, and {names!r} is neither.")
     return tuple(it if isinstance(it, str) else int(it) for it in listed)
+
+
+def names_of(value: Any) -> list[Any]:
+    """Of a table of pandas, Arrow or Polars, or of a Series, a Row or a named tuple."""
+    if hasattr(value, "axes"):
+        return [*value.axes[-1]]
+    kinds = "column_names", "columns", "__fields__", "_fields"
+    return next(([*getattr(value, it)] for it in kinds if hasattr(value, it)), [])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
 
+from mapmath.api.session import names_of
 from mapmath.data.axis import Axis, Rank
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, quoted
@@ -20,14 +21,32 @@ from mapmath.matmul.expression import Leaf, Mapped, Node
 from mapmath.spark.job import Job
 
 
-def by_sorted_keys(axis: Axis, given: Any, side: str) -> tuple[np.ndarray, np.ndarray]:
+class Indexed(NamedTuple):
+    """A user's array, with a row for each key."""
+
+    values: np.ndarray
+    names: Any  # of those rows, or None
+    is_flat: bool  # it came with one dimension
+
+    @classmethod
+    def of(cls, given: Any, transposed: bool = False) -> Indexed:
+        """From an array, a dict, a Row, or a table of pandas, Polars or Arrow."""
+        names = names_of(given)
+        if isinstance(given, Mapping):
+            names, given = [*given], [*given.values()]
+        if sp.issparse(given):
+            arrays.check_fits_driver(8 * math.prod(given.shape), "The sparse array, made dense,")
+            given = given.toarray()
+        values, is_flat = arrays.as_matrix(given), np.ndim(given) == 1
+        if is_flat or transposed:
+            return cls(values if is_flat else values.T, names or None, is_flat)
+        return cls(values, given.axes[0] if hasattr(given, "axes") else None, is_flat)
+
+
+def by_sorted_keys(axis: Axis, given: Indexed, side: str) -> tuple[np.ndarray, np.ndarray]:
     """The axis's sorted keys, and a row of the array for each. `side` is "row" or "col"."""
-    keys = arrays.keys_of(axis)
-    if sp.issparse(given):
-        arrays.check_fits_driver(8 * math.prod(given.shape), "The sparse array, made dense,")
-        given = given.toarray()
-    values = arrays.as_matrix(given)
-    if hasattr(given, "axes") and (at := _by_index(given.axes[0], axis, keys)) is not None:
+    keys, values = arrays.keys_of(axis), given.values
+    if given.names is not None and (at := _by_index(given.names, axis, keys)) is not None:
         values = values[at]
     elif len(values) == axis.size != len(keys):  # by position, as `to_numpy` has them
         values = values[keys - axis.first]
@@ -68,7 +87,7 @@ def _by_index(index: Any, axis: Axis, keys: np.ndarray) -> list[int] | None:
     )
 
 
-def right_operand(job: Job, inner: Axis, given: Any, side: str) -> Leaf:
+def right_operand(job: Job, inner: Axis, given: Indexed, side: str) -> Leaf:
     """The array as a matrix whose rows meet that axis."""
     keys, values = by_sorted_keys(inner, given, side)
     matrix = arrays.from_array(job, values, base=0, row_keys=keys)
@@ -89,7 +108,7 @@ def by_number(node: Node, operation: Operation, number: Any) -> Node:
 def by_factors(node: Node, given: Any, side: str) -> Node:
     """Each row, or each column, times its own factor."""
     keys, values = by_sorted_keys(
-        node.outline.rows if side == "row" else node.outline.cols, given, side
+        node.outline.rows if side == "row" else node.outline.cols, Indexed.of(given), side
     )
     if values.shape[1] != 1:
         raise InputError(

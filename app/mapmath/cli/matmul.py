@@ -116,6 +116,9 @@ def matmul(
     mask_columns: Annotated[
         str | None, option(PRODUCT, "The columns of those cells.", metavar="ROW,COL")
     ] = None,
+    mask_key: Annotated[
+        str | None, option(PRODUCT, "Or the column of keys of a wide table.", metavar="COLUMN")
+    ] = None,
     threshold: Annotated[
         float | None, option(PRODUCT, "Keep entries of at least X.", metavar="X")
     ] = None,
@@ -179,7 +182,12 @@ def matmul(
         options = ProductOptions(strategy.value, _value(dtype), normalize, pruning, _value(align))
         if mask_columns and (len(names(mask_columns)) != 2 or not (exclude or only)):
             raise InputError("--mask-columns takes ROW,COL, and goes with --exclude or --only.")
-        masks = (_mask(path, names(mask_columns), files.read, bases[0]) for path in (exclude, only))
+        if mask_key and (mask_columns or not (exclude or only)):
+            raise InputError(
+                "--mask-key goes with --exclude or --only, and without --mask-columns."
+            )
+        how = names(mask_columns), mask_key, files.read, bases[0]
+        masks = (_mask(path, *how) for path in (exclude, only))
         command = MatmulCommand(*sides, files, options, _value(to), keep_zeros, *masks)
         with session(common, "matmul") as (spark, terminal):
             summary = (explain_matmul if explain else run_matmul)(spark, command, terminal)
@@ -224,12 +232,18 @@ def _side(
 
 
 def _mask(
-    path: str | None, columns: tuple[str, ...], read: "ReadOptions", base: int | None
+    path: str | None,
+    columns: tuple[str, ...],
+    key: str | None,
+    read: "ReadOptions",
+    base: int | None,
 ) -> "OperandArgument | None":
     from mapmath.io.matrix.operand import OperandOptions
     from mapmath.pipelines.matmul import OperandArgument
 
-    options = OperandOptions(read, columns=columns, base=base, duplicates="sum", side="mask")
+    options = OperandOptions(
+        read, columns=columns, key=key, base=base, duplicates="sum", side="mask"
+    )
     return None if path is None else OperandArgument(path, options)
 
 

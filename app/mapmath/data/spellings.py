@@ -9,6 +9,8 @@ from unicodedata import normalize
 import pyarrow as pa
 import pyarrow.compute as pc
 
+Spell = Callable[[pa.Array], pa.Array]
+
 _ZONED = (
     r"^(?P<day>\d{4}-\d\d-\d\d)[ T](?P<minute>\d\d:\d\d)(?P<seconds>:\d\d(?:\.\d+)?)? ?"
     r"(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
@@ -35,7 +37,7 @@ def in_one_spelling(keys: pa.Array) -> pa.Array:
     return keys
 
 
-def common_spelling(*sides: pa.Array) -> Callable[[pa.Array], pa.Array]:
+def common_spelling(*sides: pa.Array) -> Spell:
     """How to write keys like those of some sides, so that equal ones meet."""
     return _without_last_zeros if all(map(_are_numbers, sides)) else in_one_spelling
 

@@ -227,13 +227,13 @@ def _check_result(home: Path, summary: dict[str, Any], entries: list[Entry], pre
 
 def _are_labels(root: Path, entries: list[Entry]) -> bool:
     folder = entries[0].path.parent
-    summary = read_summary(folder.parent) if folder.name == "labels" else None
+    summary = read_summary(folder.parent) if folder.name in ("labels", "examples") else None
     if not summary or summary.get("kind") == "dedup":
         return False
     if entries[0].path.below(folder.parent) not in summary.get("files", []):
         return False
     if root.uri == folder.uri:
-        _check_result(folder.parent, summary, entries, "labels/")
+        _check_result(folder.parent, summary, entries, f"{folder.name}/")
     return True
 
 

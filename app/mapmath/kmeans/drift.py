@@ -17,6 +17,7 @@ Column = Mapping[str, Any]  # as `Profile.to_summary` gives it
 
 _FALSE_ALARMS = 0.001  # for each kind of test, over all the columns
 _SHIFT = 0.1  # standard deviations, of values or of ranks
+_WILD_SHIFT = 10  # standard deviations, which no long tail explains
 _GROWTH = 0.1  # of a mean
 _MOVED_SHARE = 0.1  # of the rows, among bins
 _ONE_SHARE = 0.02  # of the rows, for one cluster or category
@@ -71,6 +72,7 @@ def _compared(before: Column, after: Column, chance: float) -> dict[str, Any]:
     matters = shift is None or abs(shift) > _SHIFT
     matters |= abs(change) > _GROWTH * abs(before["mean"]) and abs(shift or 0) > _SHIFT / 5
     drifted = matters and abs(change) > (_critical(chance) + _HEAVY_TAILS) * error
+    drifted = drifted or (abs(shift or 0) > _WILD_SHIFT and after["rows"] >= 10)
     if "counts" in before and "counts" in after:
         bins = before["counts"], after["counts"]
         drifted = drifted or _ranks_moved(*bins, chance) or _differ(*bins, chance)

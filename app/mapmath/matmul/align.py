@@ -5,18 +5,13 @@ Keys meet equal keys. Indices are shifted only if both their bases are certain.
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import replace
 
-import pyarrow as pa
-
 from mapmath.data.axis import Axis
-from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
-from mapmath.data.spellings import common_spelling
-from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option
+from mapmath.matmul.near_misses import spelt_alike
 
 _INDEX_BASE = f"{option('--index-base 0')} or {option('--index-base 1')}"
 
@@ -172,19 +167,5 @@ def _with_same_key_type(
         tiles = right.tiles.map(lambda tile: tile.with_text_keys(rows=True, cols=False))
         right = replace(right, tiles=tiles, known=None)
     elif respell and left.stats.cols.is_text:
-        some = [pa.array(it.keys, pa.string()) for it in (left.stats.cols, right.stats.rows)]
-        spell = common_spelling(*some)
-        if not some[0].equals(some[1]) and any(not spell(it).equals(it) for it in some):
-            left, right = _respelt(left.T, spell).T, _respelt(right, spell)
+        left, right = spelt_alike(left, right)
     return left, right
-
-
-def _respelt(matrix: TiledMatrix, spell: Callable[[pa.Array], pa.Array]) -> TiledMatrix:
-    """The matrix with its row keys in one spelling. Inner keys never show in a result."""
-
-    def respell(tile: Tile) -> Tile:
-        rows, at = factorize(spell(pa.array(tile.rows, pa.string())))
-        i, j, values = tile.codes()
-        return Tile.from_codes(rows, tile.cols, at[i], j, values)
-
-    return replace(matrix, tiles=matrix.tiles.map(respell), whole_rows=False, known=None)

@@ -5,13 +5,9 @@ from __future__ import annotations
 import itertools
 import re
 
-import numpy as np
-import pyarrow as pa
-
 from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
-from mapmath.data.spellings import common_spelling, near_miss
 from mapmath.errors import InputError, option, quoted
 from mapmath.matmul.name_patterns import (
     are_alike_in_order,
@@ -19,9 +15,8 @@ from mapmath.matmul.name_patterns import (
     are_shuffled_positions,
     numbers_in,
 )
+from mapmath.matmul.near_misses import check_inner_keys, some_row_names
 
-_HAS_OFFSET = re.compile(r"\d{4}-\d\d-\d\d[ T][\d:.]+ ?[+-](?!00:?(00)?$)[\d:]+").fullmatch
-_HAS_NO_ZONE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?").fullmatch
 BY_POSITION = f"{option('--align positions')} to match them in their order"
 BY_KEY = f"{option('--left-key or --right-key', 'key=')} to say which column names the rows"
 
@@ -35,8 +30,7 @@ def check_columns(left: TiledMatrix, right: TiledMatrix) -> None:
                 f"The inner key could be {column}, or that could hold values. Pass {BY_KEY}, or "
                 f"{BY_POSITION}."
             )
-    _check_spelling(left, right)
-    _check_zones(left, right)
+    check_inner_keys(left, right)
     ours, theirs = ([*map(_what_keys_name, (it.rows, it.cols))] for it in (left, right))
     is_guessed = left.cols.by_order or right.rows.by_order
     shared = [it for it, other in zip(ours, theirs, strict=True) if it == other]
@@ -52,50 +46,12 @@ def check_left_out(left: TiledMatrix, right: TiledMatrix) -> None:
     """Ask about a column that was taken for an identifier, if the other operand has its name."""
     for side, own, other in ("left", left.cols, right), ("right", right.rows, left.T):
         for name in own.left_out:
-            if not other.rows.header and name in _some_row_names(other):
+            if not other.rows.header and name in some_row_names(other):
                 raise InputError(
                     f"{side.upper()}'s column {quoted(name, 40)} could be an identifier, or meet "
                     f"the other operand's row of that name. Pass {option(f'--{side}-features')} to "
                     "name the columns that take part."
                 )
-
-
-def _check_spelling(left: TiledMatrix, right: TiledMatrix) -> None:
-    """Two lists drop the keys that they do not share, so ask about those that nearly meet."""
-    ours, theirs = left.stats.cols, right.stats.rows
-    are_lists = all(it.kind != "position" and not it.labels for it in (left.cols, right.rows))
-    if not (are_lists and (ours.is_text or theirs.is_text)) or np.array_equal(
-        ours.keys, theirs.keys
-    ):
-        return
-    some = [pa.array(it.keys).cast(pa.string()) for it in (ours, theirs)]
-    if pair := near_miss(*(it.to_pylist() for it in map(common_spelling(*some), some))):
-        raise InputError(
-            f"LEFT's inner key {quoted(pair[0], 40)} and RIGHT's {quoted(pair[1], 40)} could be "
-            f"one key or two. Write them alike, or pass {option('--align names')} to match only "
-            "keys that are equal."
-        )
-
-
-def _check_zones(left: TiledMatrix, right: TiledMatrix) -> None:
-    """Times with no zone could be in UTC, or in the zone that the other operand's times have."""
-    if any(it.kind == "position" and not it.labels for it in (left.cols, right.rows)):
-        return
-    ours, theirs = map(_some_row_names, (left.T, right))
-    for own, other in (ours, theirs), (theirs, ours):
-        zoned, bare = next(filter(_HAS_OFFSET, own), ""), next(filter(_HAS_NO_ZONE, other), "")
-        if zoned and bare and not any(map(_HAS_OFFSET, other)):
-            raise InputError(
-                f"The inner key {quoted(bare, 40)} could be in UTC, or in the zone of the other "
-                f"operand's {quoted(zoned, 40)}. Write them alike; or pass "
-                f"{option('--align names')} if it is in UTC, as Parquet's zoned times are."
-            )
-
-
-def _some_row_names(matrix: TiledMatrix) -> list[str]:
-    if matrix.rows.kind == "position":
-        return [name for it in matrix.rows.labels for name in it.first_names()]
-    return [*matrix.stats.rows.keys] if matrix.stats.rows.is_text else []
 
 
 def _what_keys_name(axis: Axis) -> str:
@@ -230,17 +186,24 @@ def check_ids_shown(rows: Axis, cols: Axis, format: str) -> None:
     sides = [("right", cols, rows), ("left", rows, cols)]
     for side, axis, other in sides[:1] if format == "rows" else sides:
         has_ids = other.has_ids_for_header and format not in ("rows", "mtx", "npy")
-        for labels in _witnesses(axis) if other.kind in ("key", "name") or has_ids else ():
-            names = labels.first_names()
-            places = [*map(str, range(axis.first, axis.first + len(names)))]
-            are_ids = all(map(str.isdigit, names)) and len(set(names)) == len(names)
-            is_lost = not labels.header or (labels.table and format != "pandas")
-            if are_ids and is_lost and labels.rank != Rank.TEXT and names != places:
+        has_keys = other.kind in ("key", "name") or other.names is not None
+        for labels in axis.labels if axis.kind == "position" and (has_keys or has_ids) else ():
+            is_shown = labels.header and (format == "pandas" or not labels.table)
+            if not is_shown and _are_other_ids(labels, axis.first):
                 raise InputError(
                     f"The result would have positions, which could pass for the ids in "
                     f"{labels.title}. Name the table's column of keys with "
                     f"{option(f'--{side}-key', 'key=')}; a pandas index may first need reset_index."
                 )
+
+
+def _are_other_ids(labels: Labels, first: int) -> bool:
+    """Whether they are integers that do not number the positions."""
+    if not labels.head:  # a stored result has lost them
+        return labels.rank == Rank.INDEX
+    names = labels.first_names() if labels.rank in (Rank.ID, Rank.INDEX) else []
+    places = [*map(str, range(first, first + len(names)))]
+    return all(map(str.isdigit, names)) and len(set(names)) == len(names) and names != places
 
 
 def _witnesses(axis: Axis) -> list[Labels]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,12 +13,12 @@ from mapmath.data.axis import Axis
 from mapmath.data.keys import as_text, is_text
 from mapmath.data.matrix import TiledMatrix, distinct_keys, key_bounds
 from mapmath.data.ordered import keyed_by_header
-from mapmath.data.spellings import near_miss
 from mapmath.data.tile import Tile
-from mapmath.errors import InputError, option, quoted
+from mapmath.errors import InputError, option
 from mapmath.matmul.align import meet_inner
 from mapmath.matmul.conflicts import check_positions
 from mapmath.matmul.labels import meet_by_name
+from mapmath.matmul.near_misses import NearMissError, check_row_keys, spelt_like
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -37,6 +36,8 @@ def conform(
     for side in "rows", "columns":
         try:
             a, b = _conform_rows(job, a, b, keeps_first)
+        except NearMissError:
+            raise
         except InputError as error:
             raise InputError(
                 f"{what} are {shapes}, and their {side} {_mismatch(a.rows, b.rows)}"
@@ -61,6 +62,8 @@ def _conform_rows(
         elif job and "position" in (a.rows.kind, b.rows.kind):
             check_positions(a.T, b)
     a, b = measured(a), measured(b)
+    if job:
+        check_row_keys(a, b := spelt_like(a, b) if keeps_first else b)
     if (
         keeps_first
         and b.stats.rows.is_text
@@ -105,8 +108,6 @@ def united(a: Axis, b: Axis) -> Axis:
         return axis if axis.labels or b.kind != "position" else replace(axis, labels=b.labels)
     if a.names is b.names and a == b:
         return a
-    if a.order and b.order:
-        _check_spelling(a.order, b.order)
     if "name" not in (a.kind, b.kind):
         first = min(a.first, b.first)
         size = max(a.first + a.size, b.first + b.size) - first
@@ -125,14 +126,6 @@ def united(a: Axis, b: Axis) -> Axis:
     names, count = _union(a, b, own, other)
     same = next((it for it in (a, b) if it.names is names and it.kind == "name"), None)
     return same or Axis("name", count, text=a.text or b.text, names=names, column=a.column)
-
-
-def _check_spelling(ours: Sequence[object], theirs: Sequence[object]) -> None:
-    """A product would take Jan for jan. Here both would come back, so the user has to choose."""
-    if pair := near_miss(ours, theirs):
-        raise InputError(
-            "{} and {} could be one key or two. Write them alike.".format(*map(quoted, pair))
-        )
 
 
 def _union(

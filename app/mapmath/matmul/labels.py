@@ -21,6 +21,7 @@ from mapmath.matmul.conflicts import (
     check_positions,
 )
 from mapmath.matmul.name_join import Joined, Overlap, join, named_rows, renumbered
+from mapmath.matmul.near_misses import check_row_keys
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -257,6 +258,7 @@ def keys_meet(job: Job, left: TiledMatrix, right: TiledMatrix) -> bool:
 
 def check_diagonal(job: Job, left: TiledMatrix, right: TiledMatrix) -> None:
     """Ask, if equal keys of the result's rows and columns need not be the same thing."""
+    check_row_keys(left, right.T)
     axes = left.rows, right.cols
     keyed = [axis for axis in axes if axis.kind in ("key", "name")]
     mixed = len(keyed) == 1 and "position" in (left.rows.kind, right.cols.kind)

@@ -138,7 +138,7 @@ class Product:
             ids = [
                 it.title
                 for it in axis.labels
-                if it.rank == Rank.ID and it.column and not it.are_keys
+                if it.rank in (Rank.ID, Rank.INDEX) and not (it.header or it.are_keys)
             ]
             notes += [f"The result's {name} go by position, not by {title}." for title in ids[:1]]
         if has_entries and not nonzeros and not keys_meet(self._job, self.left, self.right):

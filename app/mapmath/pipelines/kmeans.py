@@ -52,7 +52,7 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
             input = job.find(command.input)
             table = open_table(job, input, files.read)
             features = choose_features(table, command.features)
-            columns, kept = features.to_summary(table), kept_columns(table, command.keep)
+            columns, kept = features.to_summary(table), kept_columns(table, features, command.keep)
             given = _given_centers(job, command, columns)
             read = read_training(job, table, features, command.logs, command.settings, given)
 

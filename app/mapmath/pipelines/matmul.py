@@ -102,7 +102,8 @@ def _plan(
     def mask(name: str, side: OperandArgument | None) -> Node | None:
         if side is None:
             return None
-        same = [at for at in (0, 1) if is_at(side, sides[at]) and not side.options.columns]
+        is_told = side.options.columns or side.options.key
+        same = [at for at in (0, 1) if is_at(side, sides[at]) and not is_told]
         if same:
             return nodes[min(same, key=lambda at: sides[at].transpose)]
         return _node(read(name, side), keyed=False)

@@ -10,7 +10,7 @@ from mapmath.io.formats import open_table
 from mapmath.io.points.categories import check_spelling
 from mapmath.io.points.centers import read_model
 from mapmath.io.points.labels import LabelPass, kept_columns
-from mapmath.io.points.matching import check_units, match_features
+from mapmath.io.points.matching import check_fill_values, check_units, match_features
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.doubts import units_of
 from mapmath.kmeans.drift import drift
@@ -42,7 +42,9 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             centers, trained = read_model(Path.of(spark, command.model))
             model = Model.from_summary(centers, trained)
             table = open_table(job, job.find(command.input), files.read)
-            features, kept = match_features(table, trained), kept_columns(table, command.keep)
+            features = match_features(table, trained)
+            check_fill_values(table, features, trained)
+            kept = kept_columns(table, features, command.keep)
             source = PointSource(table, features, model.needs_direction)
             points, read_report = read_points(job, source)
             check_spelling(

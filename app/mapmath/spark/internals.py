@@ -7,6 +7,7 @@ docs/architecture.md says what each is for, and what it gains.
 from __future__ import annotations
 
 import pickle
+import re
 import struct
 import threading
 from collections.abc import Iterable, Iterator
@@ -82,6 +83,15 @@ def split_bytes(spark: SparkSession) -> int:
 def estimated_bytes(frame: DataFrame) -> int:
     """The optimizer's estimate, which is vast where it has none."""
     return int(str(frame._jdf.queryExecution().optimizedPlan().stats().sizeInBytes()))
+
+
+def repartitions(frame: DataFrame) -> bool:
+    """Whether its plan has a `repartition`, or a hint that stands for one."""
+    plan = frame._jdf.queryExecution().optimizedPlan().toString()
+    return (
+        re.search(r"(?m)^[ :+-]*(Repartition(ByExpression)?|RebalancePartitions)\b", plan)
+        is not None
+    )
 
 
 def temp_folder(sc: SparkContext) -> Path:

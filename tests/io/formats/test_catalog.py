@@ -45,3 +45,10 @@ def test_a_script_in_a_platforms_thread_returns(table, tmp_path, monkeypatch):
 def test_output_beside_the_one_file_of_a_view(spark, kmeans, write):
     spark.read.csv(str(write("x.csv", [1, 3])), "x int").createOrReplaceTempView("one_file")
     assert kmeans("table:one_file", "-k 1").centers.tolist() == [[2]]
+
+
+def test_a_view_that_repartitions(spark, kmeans):
+    frame = spark.range(30, numPartitions=1).selectExpr("hex(hash(id)) name", "id * id / 7 x")
+    frame.repartition(3).createOrReplaceTempView("dealt")
+    labels = pd.read_parquet(kmeans("table:dealt", "-k 2").out / "labels")
+    assert sorted(labels.x) == [it * it / 7 for it in range(30)]

@@ -89,6 +89,7 @@ def test_parquet_types_that_spark_lacks(kmeans, tmp_path):
     key = uuid.UUID(int=7)
     columns = {
         "key": pa.array([key.bytes], pa.uuid()),
+        "keys": pa.ListArray.from_arrays([0, 1], pa.array([key.bytes], pa.uuid())),
         "at": pa.array([time(10, 30)], pa.time64("us")),
         "v": pa.array([np.float16([0.5, 3])], pa.list_(pa.float16())),
     }
@@ -98,7 +99,7 @@ def test_parquet_types_that_spark_lacks(kmeans, tmp_path):
         pq.write_table(pa.table({**columns, "v": [[0.5, 3]]}), path, compression="gzip")
     done = kmeans(path, "-k 1")
     expected = {"key": str(key), "at": "10:30:00", "v": [0.5, 3], "cluster": 0, "distance": 0}
-    assert pq.read_table(done.out / "labels").to_pylist() == [expected]
+    assert pq.read_table(done.out / "labels").to_pylist() == [expected | {"keys": [str(key)]}]
 
 
 def test_parquet_booleans_and_naive_times_in_another_zone(kmeans, tmp_path):

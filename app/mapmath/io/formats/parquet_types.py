@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
@@ -47,6 +48,8 @@ def mend(type: pa.DataType) -> Mend | None:
         return Mend(pa.binary(), _INTERVAL)
     if is_half(type):
         return Mend(pa.binary() if type == pa.float16() else pa.list_(pa.binary()))
+    if pa.types.is_list(type) and (each := mend(type.value_type)) and not each.nanos:
+        return Mend(pa.list_(each.stored), f"transform({{}}, x -> {each.cast.replace('{}', 'x')})")
     return None
 
 
@@ -78,13 +81,12 @@ def read_schema(file: InputFile) -> pa.Schema:
                 f"{column.compression}, which Spark lacks. Write the file with snappy or zstd."
             )
     schema = metadata.schema.to_arrow_schema()
-    for i in range(metadata.num_columns):
-        column, at = (
-            metadata.schema.column(i),
-            schema.get_field_index(metadata.schema.column(i).path),
-        )
-        if at >= 0 and column.logical_type.type == "UUID":
-            schema = schema.set(at, schema.field(at).with_type(pa.uuid()))
+    for column in map(metadata.schema.column, range(metadata.num_columns)):
+        at = schema.get_field_index(column.path)
+        listed = schema.get_field_index(re.sub(r"\.list\.\w+$", "", column.path))
+        if listed >= 0 and column.logical_type.type == "UUID":
+            type = pa.uuid() if at >= 0 else pa.list_(pa.uuid())
+            schema = schema.set(listed, schema.field(listed).with_type(type))
         if at >= 0 and column.physical_type == "INT96":  # Spark's own timestamps
             schema = schema.set(at, schema.field(at).with_type(pa.timestamp("us", "UTC")))
         if at >= 0 and column.converted_type == "INTERVAL":  # DuckDB's, which Arrow takes for bytes

@@ -10,9 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from mapmath.data.axis import Labels, Rank
+from mapmath.data.axis import Axis, Labels, Rank
 from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
+from mapmath.data.ordered import keyed_by_header
 from mapmath.data.tile import Tile, widened
 from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.layouts import CellLayout
@@ -24,6 +25,7 @@ from mapmath.io.table.columns import ColumnRequest
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
 from mapmath.io.table.total_notes import note_totals
+from mapmath.io.values.convert import as_keys
 from mapmath.io.values.strings import mask
 from mapmath.spark.job import Job
 
@@ -97,7 +99,7 @@ def from_vectors(keys: pa.Array, vectors: Any) -> Tile:
 
 
 def vector_labels(job: Job, table: Table, column: int) -> tuple[Labels, ...]:
-    """The names of a vector's values. They meet other names, but never become keys."""
+    """The names of a vector's values. They meet other names. Only integers may become keys."""
     assembled = table.assembled_from(column)
     others = [
         at for at, it in enumerate(table.columns) if it.kind in ("vector", "other") and at != column
@@ -111,7 +113,10 @@ def vector_labels(job: Job, table: Table, column: int) -> tuple[Labels, ...]:
     if not assembled:
         return ()
     title = f"the names in column {quoted(table.names[column])} of {table}"
-    return (replace(Labels.of_header(job.spark.sparkContext, title, assembled), rank=Rank.TEXT),)
+    keys = as_keys(pa.array(assembled)).to_pylist()
+    are_ids = isinstance(keys[0], int)  # as those of a pivot table
+    labels = Labels.of_header(job.spark.sparkContext, title, keys if are_ids else assembled)
+    return (labels if are_ids else replace(labels, rank=Rank.TEXT),)
 
 
 def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptions) -> Operand:
@@ -157,16 +162,18 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
     )
     if layout.vector and cols.first:  # a vector's positions count as its row numbers do
         matrix = replace(matrix, cols=replace(cols, base=0)).shifted(0, cols.first).measured()
+    if matrix.cols.has_ids_for_header:  # positions would pass for them
+        matrix = keyed_by_header(matrix).measured()
     name = "parquet" if isinstance(table, FrameTable) else "cells"
-    records, edges = (
-        pieces.records(layout.vector or 1),
-        not declared.stored and _is_edge_list(matrix),
-    )
+    records, edges = pieces.records(layout.vector or 1), _is_edge_list(matrix, declared.stored)
     return Operand(matrix, name, records, bool(layout.vector), pieces, edges=edges)
 
 
-def _is_edge_list(matrix: TiledMatrix) -> bool:
-    """Whether the names of its two columns, or the strings in them, show the ends of edges."""
+def _is_edge_list(matrix: TiledMatrix, stored: tuple[Axis, ...]) -> bool:
+    """Whether the names of its two columns, or the strings in them, show the ends of edges. A
+    result of ours is one if it had the same ids along both axes."""
+    if stored:
+        return stored[0].count is not None and stored[0] == stored[1]
     if names.are_ends_of_edges(matrix.rows.column, matrix.cols.column):
         return True
     rows, cols = matrix.stats.rows, matrix.stats.cols

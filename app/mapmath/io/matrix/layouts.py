@@ -68,7 +68,7 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
         )
     if _could_be_cells(columns, table.named) or (apart and _has_keys_apart(apart, columns)):
         remedy = f"Pass {options.format_remedy}, or name the cells' columns with"
-        if len(own) > 3 or not in_order:
+        if options.side != "mask" and (len(own) > 3 or not in_order):
             remedy = (
                 f"Pass {options.option('format rows')} for rows, or name the cells' columns with"
             )

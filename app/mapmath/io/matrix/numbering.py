@@ -118,7 +118,8 @@ def named_axis(tiles: RDD[Tile], side: str, stats: AxisStats) -> Axis:
 
 def with_ids(axis: Axis, tiles: RDD[Tile], side: str, stats: AxisStats, are_nodes: bool) -> Axis:
     """Integer keys are ids, with gaps that mean nothing, unless they are said to be indices."""
-    is_index = axis.extent or (axis.column or "").lower() in ("row", "col")
+    is_named_so = (axis.column or "").lower() in ("row", "col")
+    is_index = axis.count is None and (axis.extent or is_named_so)  # a result of ours has a count
     if (
         not (axis.kind == "key" or (axis.kind == "index" and are_nodes))
         or is_index

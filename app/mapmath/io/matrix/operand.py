@@ -16,6 +16,7 @@ from mapmath.errors import InputError, option
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.table.base import Reader, Table
 from mapmath.io.table.columns import ColumnRequest
+from mapmath.io.table.features import FeatureChoice
 from mapmath.io.table.frame import carrying_reader
 from mapmath.io.table.report import ReadReport, SplitCounts
 from mapmath.io.table.rows import Rows
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from pyspark import RDD
 
 FORMAT_NAMES = "cells", "rows", "mtx", "parquet", "npy"
+_MASK_OPTIONS = "--mask-columns ROW,COL for a list or --mask-key COLUMN for a wide table"
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,19 @@ class OperandOptions:
         return bool(self.features or self.ignore) or self.key is not None
 
     def option(self, name: str) -> str:
-        return option(f"--{self.side}-{name}")
+        is_lacking = self.side == "mask" and not name.startswith(("key", "columns"))
+        return _MASK_OPTIONS if is_lacking else option(f"--{self.side}-{name}")
+
+    def choice(self, key: int | None = None) -> FeatureChoice:
+        """Of the columns of dense rows."""
+        remedy = f"Give the mask no other columns than its keys and cells, or pass {_MASK_OPTIONS}."
+        return FeatureChoice(
+            self.features,
+            self.ignore,
+            side=self.side,
+            key=key,
+            remedy=remedy * (self.side == "mask"),
+        )
 
     @property
     def columns_remedy(self) -> str:
@@ -78,7 +92,7 @@ class OperandOptions:
     @property
     def format_remedy(self) -> str:
         if self.side == "mask":
-            return "a mask of another format"
+            return "--mask-key COLUMN for a wide table"
         both = f"{option('--format cells')} or {option('--format rows')}"
         return both + (f" (--{self.side}-format for this operand alone)" if self.read.side else "")
 

@@ -22,7 +22,7 @@ from mapmath.io.matrix.operand import Operand, OperandOptions, scan_pieces
 from mapmath.io.table import doubts, names
 from mapmath.io.table.base import ANY_NUMBER_OF_ROWS, Table
 from mapmath.io.table.columns import Column, ColumnRequest
-from mapmath.io.table.features import FeatureChoice, Features, choose_features
+from mapmath.io.table.features import Features, choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport
 from mapmath.io.table.total_notes import note_totals
@@ -38,9 +38,7 @@ _LABEL_COLUMNS = 4  # the most that are tried as the rows' names
 
 
 def read_rows(job: Job, table: Table, options: OperandOptions, first_col: int = 1) -> Operand:
-    features = choose_features(
-        table, FeatureChoice(options.features, options.ignore, side=options.side)
-    )
+    features = choose_features(table, options.choice())
     if options.key is None:
         _check_file_order(table, options)
     requests = features.requests("float" if options.floats else "number")

@@ -28,6 +28,7 @@ def axis_to_summary(axis: Axis) -> dict[str, Any]:
         "proved": axis.base is not None,
         "firm": axis.extent,
         "text": axis.text,
+        "ids": axis.count if axis.kind == "key" else None,
         "labels": [
             _labels_to_summary(it)
             for it in axis.labels
@@ -61,7 +62,12 @@ def stored_axes(summary: dict[str, Any]) -> tuple[Axis, Axis]:
     try:
         rows, cols = (
             Axis(
-                it["kind"], it["size"], it["base"] if it["proved"] else None, it["firm"], it["text"]
+                it["kind"],
+                it["size"],
+                it["base"] if it["proved"] else None,
+                it["firm"],
+                it["text"],
+                count=it.get("ids"),
             )
             for it in summary["axes"]
         )
@@ -73,7 +79,7 @@ def stored_axes(summary: dict[str, Any]) -> tuple[Axis, Axis]:
 def empty_result(job: Job, source: Input) -> Operand:
     """A stored result that has no entries, as an operand. An axis of names is then empty."""
     rows, cols = (
-        Axis("key", 0, text=axis.text) if axis.kind == "name" else axis
+        Axis("key", 0, text=axis.text) if axis.kind == "name" or axis.count else axis
         for axis in stored_axes(source.summary)
     )
     nothing: RDD[Tile] = job.spark.sparkContext.parallelize([], 1)

@@ -21,7 +21,7 @@ from mapmath.io.matrix.operand import Operand, OperandOptions, merge_duplicates,
 from mapmath.io.matrix.rows import column_axis, read_rows
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import ColumnRequest
-from mapmath.io.table.features import FeatureChoice, choose_features
+from mapmath.io.table.features import choose_features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.rows import Rows
 from mapmath.io.table.total_notes import note_totals
@@ -32,8 +32,7 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     """Dense rows under the keys in one column, with the header's names for their column keys."""
     assert options.key is not None
     key = table.find_one(options.key, options.option("key"))
-    choice = FeatureChoice(options.features, options.ignore, side=options.side, key=key)
-    features = choose_features(table, choice)
+    features = choose_features(table, options.choice(key))
     left_out = [(at, "key" if at == key else why) for at, why in features.left_out]
     features = replace(features, left_out=left_out)
     requests = features.requests("float" if options.floats else "number")

@@ -65,7 +65,7 @@ class WriteOptions:
             return []
         return [
             f"Ids are positions in {self.format}, so it is {rows.size:,} × {cols.size:,}, with "
-            f"zeros for those not in use. {_to('cells')} lists them as keys."
+            f"zeros for those not in use. --to cells lists them as keys."
         ]
 
     def check(self, rows: Axis, cols: Axis, entries: int) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import itertools
 import operator
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -75,13 +76,20 @@ def read_centers(
     job: Job, source: Input, options: ReadOptions, names: Sequence[str] | None
 ) -> np.ndarray:
     """(k, d), in the file's order. If its header has any of the `names`, they say which."""
-    try:  # the options are meant for the data; they only settle what this file leaves open
-        return _read_centers(job, source, ReadOptions(), names)
-    except InputError:
-        own = replace(options, skip=None, bad_rows=None, partitions=None)
-        if own == ReadOptions():
-            raise
-        return _read_centers(job, source, own, names)
+    # The options are meant for the data. They only settle what this file leaves open.
+    own = replace(options, skip=None, bad_rows=None, partitions=None)
+    for attempt in dict.fromkeys([ReadOptions(), own]):
+        try:
+            return _read_centers(job, source, attempt, names)
+        except InputError as error:
+            failure = error
+    cause = re.split(r"(?<=\.)\sPass ", failure.for_command)[0]
+    if cause == failure.for_command:
+        raise failure
+    # The options that it offers would apply to INPUT as well.
+    raise InputError(
+        f"{cause} Save the centres as bare numbers with decimal points, and no header."
+    )
 
 
 def _read_centers(

@@ -20,6 +20,7 @@ from mapmath.io.points.members import Gatherer, Members, mixed_columns
 from mapmath.io.points.read import PointSource
 from mapmath.io.table.base import LineWriter, Reader, Table
 from mapmath.io.table.columnar import frame_of
+from mapmath.io.table.features import Features
 from mapmath.io.table.frame import FrameTable
 from mapmath.io.table.report import ReadReport, SplitCounts, bad_rows_of
 from mapmath.io.table.rewriting import RowNumbers, encoded_lines, free_names
@@ -34,14 +35,17 @@ _MANY_SPLITS, _SMALL_SPLIT_BYTES, _PART_BYTES = 64, 1 << 20, 32 << 20
 Label = Callable[[Block], tuple[np.ndarray, ...]]  # clusters, and perhaps distances
 
 
-def kept_columns(table: Table, keep: Sequence[str]) -> list[int]:
-    """The input's columns that the labels carry. New labels take the place of earlier ones."""
+def kept_columns(table: Table, features: Features, keep: Sequence[str]) -> list[int]:
+    """The input's columns that the labels carry. New labels take the place of earlier ones,
+    unless those are in use."""
     if keep and not table.carries_columns:
         raise InputError(
             f"--keep: the labels of {table.format} input have row numbers, not columns."
         )
     chosen = dict.fromkeys(table.find_all(keep, "--keep"))
-    return [*chosen] or [i for i, it in enumerate(table.columns) if it.role != "earlier label"]
+    earlier = {at for at, it in enumerate(table.columns) if it.role == "earlier label"}
+    is_used = earlier & {*features.columns, *features.categories, features.weight}
+    return [*chosen] or [at for at in range(len(table.columns)) if is_used or at not in earlier]
 
 
 def labelled(reader: Reader, label: Label) -> Reader:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from mapmath.errors import InputError, listing, quoted
@@ -12,6 +13,8 @@ from mapmath.io.table.features import (
     choose_features,
     features_at,
 )
+from mapmath.io.table.first_values import FirstValues
+from mapmath.io.table.suspects import fill_value
 
 
 def match_features(table: Table, model: dict[str, Any]) -> Features:
@@ -59,6 +62,20 @@ def dimension_names(model: dict[str, Any]) -> list[str] | None:
     return model["features"] if model["named"] else None
 
 
+def check_fill_values(table: Table, features: Features, model: dict[str, Any]) -> None:
+    """Ask about an extreme like -9999, if the training data had nothing like it."""
+    head, profile = FirstValues(table), model.get("profile") or []
+    may_have_some = not (features.vector or table.options.all_rows)
+    for at, known in zip(features.columns, profile, strict=False) if may_have_some else ():
+        low, high = known.get("range", (-math.inf, math.inf))
+        if (fill := fill_value(head, at)) and not 2 * low - high <= float(fill) <= 2 * high - low:
+            raise InputError(
+                f"{table}: column {quoted(table.names[at], 40)} holds {fill}, which could be a "
+                "value, or stand for an empty field. Write those fields empty, or pass "
+                "--all-rows to keep it."
+            )
+
+
 def check_units(
     model: dict[str, Any], units: list[str], profile: list[dict[str, Any]] | None
 ) -> None:
@@ -94,10 +111,15 @@ def _has_vectors(table: Table) -> bool:
 
 
 def _goes_by_name(table: Table, model: dict[str, Any]) -> bool:
-    """One vector may stand for another. One from Python may also be columns, assembled."""
+    """One vector may stand for another, unless the training data had both. One from Python may
+    also be columns, assembled."""
     if not (table.named and table.carries_columns and model["named"]):
         return False
-    has_stand_in = model["vector"] and (_has_vectors(table) or "input" not in model)
+    others = {it.name for it in table.columns if it.kind == "vector"}
+    others -= {it["column"] for it in model["left_out"]}
+    has_stand_in = model["vector"] and (
+        bool(others) or not ("input" in model or _has_vectors(table))
+    )
     return table.has(model["features"][0]) or not has_stand_in
 
 

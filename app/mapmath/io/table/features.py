@@ -34,8 +34,9 @@ class FeatureChoice:
     key: int | None = None  # the position of a column that names the rows
     remedy: str = ""  # for a doubt, where the command has no option that chooses columns
 
-    def use(self, what: str = "") -> str:
-        return option(f"--{self.side}-features{what}" if self.side else f"--columns{what}")
+    def use(self) -> str:
+        what = "features" if self.side in ("left", "right") else "columns"
+        return option(f"--{self.side}-{what}" if self.side else "--columns")
 
     @property
     def or_key(self) -> str:

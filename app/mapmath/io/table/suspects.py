@@ -55,7 +55,7 @@ def _doubt_about(head: FirstValues, at: int) -> str | None:
         return "could number the rows, or be a feature"
     if not is_amount and _holds_codes(head, at):
         return "could be an identifier, or a feature"
-    if fill := _fill_value(head, at):
+    if fill := fill_value(head, at):
         return f"holds {fill}, which could be a value, or stand for an empty field"
     if (names.is_margin(column.name) and at > 1) or _sums_its_row(head, at):
         return "could be a pivot table's totals, or a feature"
@@ -162,7 +162,7 @@ def _holds_codes(head: FirstValues, at: int) -> bool:
     return min(lengths) > 14 or (len(lengths) == 1 and (is_padded or min(lengths) > 9))
 
 
-def _fill_value(head: FirstValues, at: int) -> str | None:
+def fill_value(head: FirstValues, at: int) -> str | None:
     """An extreme like -9999 that lies far from all other values."""
     if at not in head.examined or len(head.numbers(at)) < LEAST_ROWS:
         return None
