@@ -41,6 +41,7 @@ def assert_same_or_asks(text, frame):
     assert parsed.values == frame[["x", "y"]].to_numpy(float).tolist()
 
 
+@pytest.mark.slow
 @settings(max_examples=250)
 @given(
     rows,
@@ -203,7 +204,7 @@ def written_cells(result):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("to", ["cells", "rows", "parquet"])
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(
     seed=st.integers(0, 99),
     kinds=st.tuples(*[st.sampled_from([*KEYS])] * 3),

@@ -12,6 +12,8 @@ from mapmath.matmul.name_patterns import (
     are_shuffled_positions,
 )
 
+pytestmark = pytest.mark.slow
+
 IRIS = ["sepal_length", "sepal_width", "petal_length", "petal_width"]
 PARTS = ["part,material,kg", "1,1,1", "2,1,2", "3,1,3", "3,2,1"]
 

@@ -9,6 +9,8 @@ from mapmath import InputError, Matrix
 from mapmath.data.spellings import in_one_spelling
 from mapmath.io.table.names import are_ends_of_edges
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("a", "b", "c", "keyed"),

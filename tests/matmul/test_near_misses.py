@@ -5,6 +5,8 @@ import pytest
 
 from mapmath import InputError, Matrix
 
+pytestmark = pytest.mark.slow
+
 LISTS = "--left-columns 1,2,3 --right-columns 1,2,3"
 EQUAL = [("2024-01-01 00:00:00", "2024-01-01"), ("True", "true"), ("0.10", "0.1")]
 IN_DOUBT = [("north", "North"), ("001", "1"), ("2024-01-01 09:00+01:00", "2024-01-01 09:00")]

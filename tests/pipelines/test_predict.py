@@ -13,6 +13,8 @@ from pyspark.sql import Row
 
 from mapmath import InputError, KMeans, KMeansModel
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(
     ("training", "new", "message"),

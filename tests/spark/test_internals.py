@@ -48,3 +48,10 @@ def test_computing_in_the_jvm_runs_the_map_side_once(spark):
     internals.compute_in_jvm(kept := internals.shuffle_unbuffered(addressed, 1))
     assert calls.value == 1
     assert (kept.collect(), calls.value) == ([7], 1)
+
+
+def test_a_repartition_shows_in_the_plan(spark):
+    frame = spark.range(9).selectExpr("id Repartition")
+    assert not internals.repartitions(frame.coalesce(1))
+    assert internals.repartitions(frame.repartition(3).where("Repartition > 2"))
+    assert internals.repartitions(frame.hint("rebalance"))

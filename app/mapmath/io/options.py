@@ -47,6 +47,7 @@ class ReadOptions:
     index_base: int | None = None  # of LIBSVM points
     all_rows: bool = False  # none is a total of the others
     prose: str | None = None  # a column of free text, of which blanks and commas may be a part
+    known_name: str | None = None  # of a column, which shows that a line with it is the header
     side: str | None = field(default=None, compare=False)  # if there is a second, other input
 
     def __post_init__(self) -> None:

@@ -88,10 +88,7 @@ def estimated_bytes(frame: DataFrame) -> int:
 def repartitions(frame: DataFrame) -> bool:
     """Whether its plan has a `repartition`, or a hint that stands for one."""
     plan = frame._jdf.queryExecution().optimizedPlan().toString()
-    return (
-        re.search(r"(?m)^[ :+-]*(Repartition(ByExpression)?|RebalancePartitions)\b", plan)
-        is not None
-    )
+    return bool(re.search(r"(?m)^[ :+-]*(Repartition \d+, true|RepartitionByExpr|Rebalance)", plan))
 
 
 def temp_folder(sc: SparkContext) -> Path:

@@ -170,4 +170,4 @@ def test_a_header_that_is_forced_must_fit():
 
 def test_three_years_in_a_row_are_a_header_unless_years_follow():
     assert read(["land,2019,2020,2021", "FR,1,2,3", "DE,3,4,5"]).names == ["2019", "2020", "2021"]
-    assert len(read(["ann,2019,2020,2021", "bo,1990,1995,2001", "cy,1980,1999,2003"]).values) == 3
+    asks(["ann,2019,2020,2021", "bo,1990,1995,2001", "cy,1980,1999,2003"], "could be data")

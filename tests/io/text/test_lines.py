@@ -97,7 +97,7 @@ def test_a_header_of_several_lines_is_no_bad_row():
 
 def test_a_printed_dataframe_keeps_its_index_out():
     lines = ["   id    x", "0   7  1.5", "1   9  2.5"]
-    asks(lines, "--skip 1, or --header")
+    asks(lines, "--skip 1; or --header")
     assert parse(lines, header=True)[:2] == (["x"], [[1.5], [2.5]])
 
 

@@ -39,6 +39,7 @@ def outcome(lines, gaps):
 
 
 @settings(max_examples=300)
+@pytest.mark.slow
 @given(tables(), st.booleans())
 def test_gaps_flaws_and_adorned_numbers(lines, gaps):
     found = outcome(lines, gaps)

@@ -84,8 +84,9 @@ def read_matrix(job: Job, preview: Preview, options: OperandOptions) -> Operand:
             f"with decimal commas. Pass {options.format_remedy}."
         )
     in_paths = preview.source.files[0].partition
-    given = map(str, filter(None, (*options.columns, options.key)))
-    by_name = not all(re.fullmatch(r"\d+(\.\.\d+)?", it) or it in in_paths for it in given)
+    by_name = not all(str(name).isdigit() or name in in_paths for name in options.columns)
+    if isinstance(options.key, str) and not options.key[:1].isdigit():
+        read = replace(read, known_name=options.key)
     if read.header is None and (by_name or names.is_header_of_keys("".join(lines[:1]))):
         read = replace(read, header=True)
     sniffed = sniff(head, read, syntax)

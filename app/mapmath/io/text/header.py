@@ -52,7 +52,8 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
             i for i in found if i and lines[i] > lines[i - 1] + 1 and all(map(is_word, above[i]))
         ]
         header = after_gap[-1] if after_gap else found[0]
-        if not options.header and (doubt := _doubt_about_words(above[header], above[top:])):
+        is_sure = options.header or options.known_name in rows[header]
+        if not is_sure and (doubt := _doubt_about_words(above[header], above[top:])):
             raise ask(header, doubt)
         _check_printed_index(reading, header, file)
         _check_levels(reading, header, numeric, file, options)
@@ -70,9 +71,10 @@ def find_header(reading: Reading, options: ReadOptions, file: str) -> int | None
         if reading.width > 1 and rows[top] == ["", *map(str, range(reading.width - 1))]:
             return top  # pandas, with its index
         below = [row for row in rows[top + 1 :] if len(row) == reading.width]
-        if _alone_quotes_numbers(reading, top) or is_header_of_years(rows[top], below, numeric):
+        is_sure = options.known_name in rows[top] or _alone_quotes_numbers(reading, top)
+        if is_sure or is_header_of_years(rows[top], below, numeric):
             return top
-        if doubt := doubt_about_numbers(rows[top], below, numeric):
+        if doubt := doubt_about_numbers(rows[top], below, numeric, reading.sep):
             raise ask(top, doubt)
     return None
 

@@ -12,6 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mapmath.io.options import BLANKS
 from mapmath.io.table import names
 from mapmath.io.values import numbers
 
@@ -36,7 +37,9 @@ def is_header_of_years(first: list[str], below: list[list[str]], numeric: list[i
     return are_consecutive and bool((np.abs(values - 2000) < 100).mean() < 0.1)
 
 
-def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[int]) -> str | None:
+def doubt_about_numbers(
+    first: list[str], below: list[list[str]], numeric: list[int], sep: str
+) -> str | None:
     """The kind of header that the first row could be. `numeric` lists the number columns."""
     # Where files have been joined, a header comes again.
     if len(first) > 1 and below.count(first) < len(below) / 5 + 1:
@@ -47,7 +50,7 @@ def doubt_about_numbers(first: list[str], below: list[list[str]], numeric: list[
     top = _Top([first[i] for i in numeric], [[row[i] for i in numeric] for row in below])
     if top.counts_from_zero and numeric[0] == 0:
         is_whole_row = len(numeric) == len(first)
-        is_no_edge = len(below) >= 10 and not top.has_sorted_column
+        is_no_edge = sep != BLANKS and len(below) >= 10 and not top.has_sorted_column
         stands_out = len(first) > 2 or is_no_edge or top.columns_unlike(_is_bare_integer).any()
         if (is_whole_row and stands_out) or (len(below) > 3 and top.lies_outside(0.1)):
             return "the column names that pandas writes"
