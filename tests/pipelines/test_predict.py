@@ -65,6 +65,27 @@ def test_a_question_about_centres_offers_no_option_of_the_input(kmeans, write):
     assert "pandas writes. Save the centres as bare numbers" in asked
 
 
+@pytest.mark.parametrize(("name", "rows"), [("Spend", 1), ("usd", 5), ("usd", 1001)])
+def test_a_feature_that_changes_its_name_is_not_filled_in(kmeans, mapmath, write, name, rows):
+    old, new = '{"spend": 1, "n": 2}', f'{{"{name}": 9, "n": 2}}'
+    model, path = kmeans([old], "-k 1 --missing mean").out, write("new", [old] * rows + [new] * 5)
+    assert "the name alike" in mapmath("predict", model, path, status=2).stderr
+
+
+def test_a_distance_of_ours_is_not_the_model_s(kmeans, mapmath):
+    model, labels = kmeans(["x,distance", "1,2"], "-k 1").out, kmeans(["x", "1"], "-k 1").out
+    assert "only as a label" in mapmath("predict", model, labels / "labels", status=2).stderr
+
+
+def test_centres_with_names_and_points_with_a_mask(spark):
+    frame = spark.createDataFrame([(0.0, 9.0), (9.0, 0.0)], ["a", "b"])
+    centres = frame.select("b", "a").collect()
+    model = KMeans(featuresCols=["a", "b"], initialCenters=centres).fit(frame)
+    assert np.array(model.clusterCenters()).tolist() == [[0, 9], [9, 0]]
+    with pytest.raises(InputError, match="finite numbers"):
+        model.predict(np.ma.masked_values([-9999, 1], -9999))
+
+
 def test_libsvm_that_counts_from_0(kmeans, mapmath, write):
     model, new = kmeans(["0,5,3"], "-k 1").out, write("new", ["7 1:5 2:3"])
     assert mapmath("predict", model, new, options="--index-base 0").summary["inertia"] == 0

@@ -11,7 +11,7 @@ from pyspark.ml.util import DefaultParamsReadable, DefaultParamsWritable
 from pyspark.sql import DataFrame
 
 from mapmath.api.model import KMeansModel, TrainingData
-from mapmath.api.params import KMeansParams
+from mapmath.api.params import KMeansParams, in_order
 from mapmath.api.persistence import EstimatorReader
 from mapmath.api.session import library_job, require_dataframe
 from mapmath.api.training import read_training
@@ -143,10 +143,11 @@ class KMeans(
 
     def _fit(self, dataset: DataFrame) -> KMeansModel:
         settings, progress = self._settings(), Progress()
-        given = np.array(self.getInitialCenters()) if self.isSet(self.initialCenters) else None
         require_dataframe(dataset)
         with library_job(dataset.sparkSession) as job:
             table, features = self._training_table(dataset)
+            centers = self._given(self.initialCenters)
+            given = centers and np.array([in_order(it, features.names(table)) for it in centers])
             read = read_training(
                 job, table, features, self._given(self.logCols) or [], settings, given
             )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from pyspark.ml.param.shared import (
 )
 from pyspark.sql import DataFrame
 
+from mapmath.api.session import names_of
 from mapmath.errors import InputError
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.table.features import FeatureChoice, Features, features_at
@@ -27,17 +28,29 @@ P = TypeVar("P", bound="KMeansParams")
 
 
 def as_array(vector: Any) -> np.ndarray:
+    vector = np.ma.filled(vector.astype(float), np.nan) if np.ma.is_masked(vector) else vector
     vector = vector.toArray() if hasattr(vector, "toArray") else vector
     return np.asarray(vector.toarray() if sp.issparse(vector) else vector, np.float64)
 
 
-def _to_centers(centers: Any) -> list[list[float]]:
-    """Plain lists, because params are saved as JSON."""
-    listed = () if hasattr(centers, "columns") else centers  # a DataFrame lists its names
-    rows = np.array([as_array(center) for center in listed])
+def _to_centers(centers: Any) -> list[Any]:
+    """Plain lists, or dicts where the values have names, because params are saved as JSON."""
+    listed = [] if hasattr(centers, "columns") else [*centers]  # a DataFrame lists its names
+    rows = np.array([as_array([*it.values()] if isinstance(it, dict) else it) for it in listed])
     if rows.ndim != 2 or not rows.size:
         raise TypeError("initialCenters takes a list of centres, each a list of numbers")
-    return rows.tolist()
+    names = ([*it] if isinstance(it, dict) else names_of(it) for it in listed)
+    return [
+        dict(zip(map(str, own), row, strict=True)) if len(set(own)) == len(row) else row
+        for own, row in zip(names, rows.tolist(), strict=True)
+    ]
+
+
+def in_order(center: Any, names: Sequence[str] | None) -> list[float]:
+    """One of `initialCenters`, by its names if they are the features'."""
+    if not isinstance(center, dict):
+        return center
+    return [center[it] for it in (names if names and {*names} == {*center} else center)]
 
 
 def _param(name: str, doc: str, converter: Callable[[Any], Any]) -> Param[Any]:

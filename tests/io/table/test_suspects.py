@@ -138,7 +138,10 @@ def test_a_column_that_was_renamed_and_numbers_as_bytes(kmeans, tmp_path):
     (folder := tmp_path / "t").mkdir()
     measured().to_parquet(folder / "1")
     measured().rename(columns={"b": "c"}).to_parquet(folder / "2")
-    assert "that lack 'b'" in kmeans(folder, "-k 1 --missing mean", status=2).stderr
+    for options in "", "--columns a,b":
+        asked = kmeans(folder, f"-k 1 --missing mean {options}", status=2).stderr
+        assert "'b' and 'c' could be one column or two" in asked
+    assert kmeans(folder, "-k 1 --missing mean --columns b,c").summary["dimensions"] == 2
     measured().assign(c=b"1.5", d=b"\xff\x00").to_parquet(folder / "1")
     assert "'c' could be text, or hold" in kmeans(folder / "1", "-k 1", status=2).stderr
 

@@ -100,6 +100,16 @@ def _column(name: str, values: list[Any]) -> tuple[Column, pa.DataType | None]:
     return column, None
 
 
+def _successions(records: list[dict[str, Any]], names: list[str]) -> list[tuple[int, int]]:
+    """Each key that the first records have, with any that takes over from it for all the rest."""
+    has = np.array([[name in record for name in names] for record in records])
+    ends = len(has) - has[::-1].argmax(axis=0)
+    begins = has.argmax(axis=0)
+    are_steady = 2 * has.sum(axis=0) > np.maximum(ends - begins, 4)
+    gone, new = (np.flatnonzero(are_steady & it) for it in (ends < len(has), begins > 0))
+    return [(a, b) for a in gone.tolist() for b in new.tolist() if ends[a] <= begins[b]]
+
+
 class JsonTable(LineTable):
     format, carries_columns = "jsonl", True
 
@@ -114,6 +124,7 @@ class JsonTable(LineTable):
         super().__init__(
             job, preview.source, head, [column for column, _ in found], preview.options
         )
+        self.successions = _successions(records, [*names])
 
     def parser(self, requests: Sequence[ColumnRequest]) -> Parse:
         return _Decoder(self.converter(requests), self._types, self.hive)
@@ -166,6 +177,12 @@ class _Decoder:
 
     @property
     def _watches_for_new_keys(self) -> bool:
+        return self._presumes or self.convert.allows_gaps
+
+    @property
+    def _presumes(self) -> bool:
+        """Whether the features are all the keys with numbers. Else a new key matters only where
+        it may stand in for a feature that is missing."""
         return any(request.kind == "unused" for request in self.convert.requests)
 
     def _read_flawless(self, rows: Rows) -> dict[int, pa.Array] | None:
@@ -201,7 +218,8 @@ class _Decoder:
         )
         records, names = [it for it in parsed if it is not None], self.convert.names
         for row, record in enumerate(records if self._watches_for_new_keys else ()):
-            for key in record.keys() - names:
+            has_gap = any(names[i] not in record for i in self._wanted)
+            for key in record.keys() - names if self._presumes or has_gap else ():
                 if _has_number(record[key]) and ("late",) not in rows.findings:
                     rows.note(("late",), row, key)
         return {

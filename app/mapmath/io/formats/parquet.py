@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -65,28 +66,22 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     table.range_index = _range_index(source, first)
     times, durations = types.times_as_integers(first), types.durations(first)
     nulls = [field.name for field in first if field.type == pa.null() and len(subsets) == 1]
-    doubts = _renamed(table, source, first) | dict.fromkeys(durations, DURATIONS)
+    table.successions = _successions(table, source, first)
     for at, column in enumerate(table.columns):
         kind = "other" if column.name in times else "empty" if column.name in nulls else column.kind
         role = "index" if column.name in index else column.role
-        doubt = doubts.get(column.name, column.doubt)
+        doubt = DURATIONS if column.name in durations else column.doubt
         table.columns[at] = column._replace(kind=kind, role=role, doubt=doubt)
     return table
 
 
-def _renamed(table: FrameTable, source: Input, first: pa.Schema) -> dict[str, str]:
-    """A doubt for each number column that the last file has, in the place of one of the first's."""
-    new = [
-        it.name for it in table.columns if it.numeric and not it.role and it.name not in first.names
-    ]
-    last = types.read_schema(source.files[-1]).names if new and source.files[1:] else first.names
-    gone = [
-        it.name
-        for it in table.columns
-        if it.numeric and it.name in first.names and it.name not in last
-    ]
-    doubt = f"comes in the files that lack {listing(gone)}, so give it that name if it is the same"
-    return dict.fromkeys(new if gone else (), doubt)
+def _successions(table: FrameTable, source: Input, first: pa.Schema) -> list[tuple[int, int]]:
+    """The columns that the last file lacks, each with those that the first one lacks."""
+    own = {it.name: at for at, it in enumerate(table.columns) if not it.role}
+    new = [at for name, at in own.items() if name not in first.names]
+    last = types.read_schema(source.files[-1]).names if new and source.files[1:] else own
+    gone = [at for name, at in own.items() if name in first.names and name not in last]
+    return [*itertools.product(gone, new)]
 
 
 def _check_vector_names(source: Input, first: pa.Schema) -> None:

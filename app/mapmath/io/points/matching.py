@@ -10,6 +10,7 @@ from mapmath.io.table.base import Table
 from mapmath.io.table.features import (
     FeatureChoice,
     Features,
+    check_renamed,
     choose_features,
     features_at,
 )
@@ -33,7 +34,7 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
     if model.get("assembled_from") and table.named and not _has_vectors(table):
         names, by_name, numbers = model["assembled_from"], True, len(model["assembled_from"])
     if by_name:
-        chosen = [table.find(name, "The model's features") for name in names]
+        chosen = [_find(table, name, model) for name in names]
         weighted = table.find(weight, "weight") if weight and table.has(weight) else None
         features = at_positions(chosen, weighted)
     elif _has_same_layout(table, model):
@@ -52,7 +53,17 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
             f"The model has {model['dimensions']} features ({listing(names)}), and {table} has "
             f"{features.dimensions} ({used})."
         )
+    check_renamed(table, features, features.columns + features.categories, "drop the other one")
     return features.in_order_of(table, dimension_names(model))
+
+
+def _find(table: Table, name: str, model: dict[str, Any]) -> int:
+    if table.names.count(name) > 1:
+        raise InputError(f"{table} has the feature {quoted(name)} twice. Rename or drop one.")
+    at = table.find(name, "The model's features")
+    if table.columns[at].role == "earlier label" and "labels" not in model.get("input", ""):
+        raise InputError(f"{table} has {quoted(name)} only as a label of an earlier run.")
+    return at
 
 
 def dimension_names(model: dict[str, Any]) -> list[str] | None:

@@ -105,6 +105,7 @@ class Table(ABC):
 
     def __init__(self, source: Input | None, columns: list[Column], options: ReadOptions) -> None:
         self.source, self.columns, self.options = source, columns, options
+        self.successions: list[tuple[int, int]] = []  # a column that ends, and one that then begins
         files = range(len(self.files))
         self.marks = dict.fromkeys(files, options.decimal) if options.decimal else {}
 
@@ -173,6 +174,13 @@ class Table(ABC):
     def assembled_from(self, column: int) -> list[str] | None:
         """The names of a vector's positions, if all have one."""
         return None
+
+    def renamed(self) -> list[tuple[int, int]]:
+        """Pairs of columns of one kind, of which the second may stand in for the first."""
+        twins = [(it[0], it[1]) for it in self._folded.values() if it[1:]]
+        pairs = self.successions + twins * (self.format != "delimited")
+        kinds = ["number" if it.numeric else it.kind for it in self.columns]
+        return [(old, new) for old, new in pairs if kinds[old] == kinds[new]]
 
     def has_text_form(self, column: int) -> bool:
         """Whether a column's values can be requested as text."""

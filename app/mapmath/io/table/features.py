@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -133,10 +133,12 @@ class Features:
         of_text = table.text_report(self.presumed_text or [], report)
         doubts.check_numbers_in_text(of_text, table.columns, remedy)
         if late := next((it for topic, it in report.findings.items() if topic[0] == "late"), None):
+            named = "If it stands for a feature that is missing, write the name alike. Else"
+            default = f"Name the features with {self.choice.use()}. To name that one, first"
             raise InputError(
                 f"{report.where(late)}: {quoted(late.text, 40)} holds a number here, and is not in "
-                f"the first rows. Name the features with {self.choice.use()}. To name that one, "
-                "first give it to the top record, as null."
+                f"the first rows. {named if self.presumed_text is None else default} give it to "
+                "the top record, as null."
             )
 
     def to_summary(self, table: Table) -> dict[str, Any]:
@@ -168,8 +170,10 @@ def choose_features(table: Table, choice: FeatureChoice) -> Features:
     """The features that the user named, or else the default ones. If in doubt, a question."""
     categories = [*dict.fromkeys(table.find_all(choice.categories, option("--categories")))]
     features = _choose_numbers(table, choice, categories).prepared(table, categories, choice.gaps)
+    ignored = table.find_all(choice.ignore, choice.leave_out())
+    named = [*ignored, *categories, *(features.columns if choice.columns else ())]
+    check_renamed(table, features, named, f"name both in {choice.use()} or {choice.leave_out()}")
     if features.vector and isinstance(table, FrameTable):  # raises if the names vary
-        ignored = table.find_all(choice.ignore, choice.leave_out())
         table.names_beside(features.columns[0], features.vector.size, ignored)
     return features
 
@@ -187,8 +191,6 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     chosen = [i for i in undecided if i not in reasons]
     if vector := _the_vector(table, chosen, choice):
         return features_at(table, vector, weight, reasons)
-    if choice.gaps:
-        _check_case(table, chosen)
     if doubted := doubts_about(table, undecided):
         raise _question(table, doubted, choice)
     features = features_at(table, chosen, weight, reasons, choice)
@@ -196,14 +198,16 @@ def _choose_numbers(table: Table, choice: FeatureChoice, categories: list[int]) 
     return replace(features, presumed_text=presumed, choice=choice)
 
 
-def _check_case(table: Table, chosen: list[int]) -> None:
-    """Files that spell a name differently give two columns, and each would be filled in."""
-    spellings: dict[str, str] = {}
-    for name in (table.columns[at].name for at in chosen) if table.format != "delimited" else ():
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
+def check_renamed(table: Table, features: Features, settled: Collection[int], remedy: str) -> None:
+    """Files that name a column differently give two, and the gaps in each would be filled in.
+    The user has accounted for the `settled` ones."""
+    may_lack = {*features.categories, *(features.columns if features.gaps else ())}
+    for pair in table.renamed() if may_lack else ():
+        if may_lack.intersection(pair) and not all(at in settled for at in pair):
+            old, new = (quoted(table.names[at], 40) for at in pair)
             raise InputError(
-                f"{table}: {quoted(other, 40)} and {quoted(name, 40)} could be one column or two. "
-                f"Write the name alike in every file, or name both in {option('--columns')}."
+                f"{table}: {old} and {new} could be one column or two. Write the name alike in "
+                f"every file and row, or {remedy}."
             )
 
 
