@@ -74,6 +74,8 @@ def test_vectors_keep_the_names_of_their_columns(spark):
     b = Matrix.from_pandas(spark, pd.DataFrame({"q": [2, 3]}, ["x", "z"]))
     back = Matrix.from_dataframe(a.to_dataframe(vectors=True), row="row", col="values")
     assert (back @ b).to_pandas().to_numpy().tolist() == [[23]]
+    assert (back - a).nnz == 0
+    assert [*back.to_pandas()] == ["z", "x"]
 
 
 def test_r_s_names_for_a_long_table_are_no_edges():
@@ -217,3 +219,8 @@ def test_ids_come_back_through_vectors(spark):
     vectors = Matrix.from_pandas(spark, frame).to_dataframe(vectors=True)
     back = Matrix.from_dataframe(vectors, row="row", col="values")
     assert back.to_pandas().to_dict() == frame.to_dict()
+
+
+def test_letters_that_name_three_rows_are_no_tags(matmul):
+    left, right = [",q,a,k", "z,1,2,3", "b,4,5,6", "m,7,8,9"], [",w", "k,1", "q,10", "a,100"]
+    assert matmul(left, right, "--right-format rows").lines() == ["213", "546", "879"]

@@ -159,9 +159,11 @@ def test_predict_takes_pandas_and_rows_by_name(kmeans):
         pl.from_pandas(swapped[["b", "a"]]),
         (Row(b=9, a=0), {"a": 9, "b": 0}),
         [{"b": 9, "a": 0}, {"a": 9, "b": 0}],
+        {"b": [9, 0], "a": [0, 9]},
         sp.csr_array([[0, 9], [9, 0]]),
     ):
         assert model.predict(table).tolist() == [0, 1]
+    assert model.predict({"a": [0, 0], "b": [9, 9]}).tolist() == [0, 0]
     assert model.predict(swapped.to_records()).tolist() == [0, 1]
     with pytest.raises(InputError, match="features are"):
         model.predict(swapped[["b", "note"]])

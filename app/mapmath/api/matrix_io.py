@@ -162,7 +162,8 @@ class MatrixIO:
         labelled = cls.from_numpy(spark, frame)._node
         assert isinstance(labelled, Leaf)
         with library_job(spark):
-            keyed = keyed_by_header(keyed_by_header(labelled.matrix.T, counters=True).T).measured()
+            keyed = keyed_by_header(labelled.matrix.T, labelled.matrix.rows.labels[0]).T
+            keyed = keyed_by_header(keyed).measured()
         return cls(spark, Leaf(keyed), WriteOptions("parquet", wide=True))
 
     @classmethod
@@ -251,7 +252,10 @@ class MatrixIO:
         self._check_ids_shown("pandas")
         values, outline = np.asarray(self), self._node.outline
         index, columns = (
-            pd.Index(it.header.header if it.header else arrays.keys_of(it), name=it.column or None)
+            pd.Index(
+                it.listed_names.header if it.listed_names else arrays.keys_of(it),
+                name=it.column or None,
+            )
             for it in (outline.rows, outline.cols)
         )
         return pd.DataFrame(values, index, columns)

@@ -122,23 +122,33 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
 
     def predict(self, value: Any) -> Any:
         """The cluster of one vector, array or list; or an array of them, for a 2-D array's rows."""
-        points = as_array(self._in_training_order(value))
+        try:
+            points = as_array(self._in_training_order(value))
+        except InputError:
+            raise
+        except (TypeError, ValueError, IndexError) as error:
+            raise self._refusal(value) from error
         rows, fills = np.atleast_2d(points).copy(), self._model.encoding.fills
         if rows.shape[1:] == (self.numFeatures,) and fills is not None:
             rows[:, : len(fills)] = np.where(
                 np.isnan(rows[:, : len(fills)]), fills, rows[:, : len(fills)]
             )
         if rows.shape[1:] != (self.numFeatures,) or not np.isfinite(rows).all():
-            raise InputError(f"predict takes {self.numFeatures} finite numbers, not {value!r:.80}.")
+            raise self._refusal(value)
         if self._model.needs_direction and not rows.any(axis=1).all():
             raise InputError("A zero vector has no direction for the cosine metric.")
         (clusters,) = self._model.label(rows, distances=False)
         return clusters if points.ndim == 2 else int(clusters[0])
 
+    def _refusal(self, value: Any) -> InputError:
+        return InputError(f"predict takes {self.numFeatures} finite numbers, not {value!r:.80}.")
+
     def _in_training_order(self, value: Any) -> Any:
         """The features of a table or a row, by their names if it has any."""
         if fields := getattr(getattr(value, "dtype", None), "names", None):  # NumPy's records
             value = [Row(*fields)(*it) for it in value] if value.ndim else Row(*fields)(*value)
+        if isinstance(value, Mapping) and len(value) > 1 and all(map(np.ndim, value.values())):
+            value = [Row(*value)(*it) for it in zip(*value.values(), strict=True)]  # of columns
         if type(value) in (list, tuple) and value and _is_record(value[0]):
             return [*map(self._in_training_order, value)]
         if isinstance(value, Mapping):
@@ -149,7 +159,11 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         numbers = trained[: len(trained) - len(self._model.encoding.categories)]
         if own[: len(numbers)] == numbers and len(own) == self.numFeatures:
             return value
-        if numbers != trained or not set(trained) <= set(own):
+        if numbers != trained:
+            raise InputError(
+                "The model has categories. Use transform, or give predict them one-hot."
+            )
+        if not set(trained) <= set(own):
             raise InputError(
                 f"The model's features are {listing(trained)}, not {listing(own)}. Use transform, "
                 "or give predict an array."

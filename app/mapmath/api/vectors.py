@@ -82,8 +82,11 @@ def _by_index(index: Any, axis: Axis, keys: np.ndarray) -> list[int] | None:
         missing.append(lacked)
     if arrays.only_counts(index):
         return None
+    is_lost = any(not it.are_at_hand for it in axis.labels)  # by a stored result
+    remedy = "Compute the matrix with key=" if is_lost else "Add it"
     raise InputError(
-        f"The index has no key {quoted(missing[0])}. Add it, or pass .to_numpy() to go by position."
+        f"The index has no key {quoted(missing[0])}. {remedy}, or pass .to_numpy() to go by "
+        "position."
     )
 
 

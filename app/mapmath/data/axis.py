@@ -114,6 +114,11 @@ class Axis:
         return next((it for it in self.labels if it.header and it.rank == Rank.ID), None)
 
     @property
+    def listed_names(self) -> Labels | None:
+        """A header, or else the names of a vector's values."""
+        return next((it for it in self.labels if it.header and it.rank <= Rank.TEXT), None)
+
+    @property
     def has_ids_for_header(self) -> bool:
         labels = self.header
         return bool(labels and labels.header and isinstance(labels.header[0], int))

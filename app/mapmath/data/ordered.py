@@ -12,12 +12,12 @@ from mapmath.data.matrix import TiledMatrix
 from mapmath.errors import InputError, quoted
 
 
-def keyed_by_header(matrix: TiledMatrix, counters: bool = False) -> TiledMatrix:
+def keyed_by_header(matrix: TiledMatrix, labels: Labels | None = None) -> TiledMatrix:
     """The matrix with the names of its columns, if it has them, for their keys.
 
-    Names that only count from 0 are taken if `counters` is set.
+    Names that only count from 0, and a vector's, are taken if they are given as `labels`.
     """
-    labels = matrix.cols.labels[0] if counters else matrix.cols.header
+    labels = labels or matrix.cols.header
     if matrix.cols.kind != "position" or not labels:
         return matrix
     assert labels.header is not None

@@ -56,7 +56,7 @@ def _conform_rows(
         if job:
             b = meet_by_name(job, a.T, b, None)[1]
     elif "position" in (a.rows.kind, b.rows.kind):
-        a, b = a if keeps_first else keyed_by_header(a.T).T, keyed_by_header(b.T).T
+        a, b = a if keeps_first else _keyed(a), _keyed(b)
         if job and keeps_first and b.rows.kind == "position":  # it may lose rows that `a` lacks
             b = meet_by_name(job, a.T.measured(), b.measured(), None)[1]
         elif job and "position" in (a.rows.kind, b.rows.kind):
@@ -73,6 +73,11 @@ def _conform_rows(
         return a, measured(replace(b, tiles=b.tiles.map(_integer_rows), known=None))
     met, b = meet_inner(a.T, b, respell=False)
     return a if keeps_first else measured(met.T), measured(b)
+
+
+def _keyed(matrix: TiledMatrix) -> TiledMatrix:
+    """With the names of a header, or of a vector's values, for its row keys."""
+    return keyed_by_header(matrix.T, matrix.rows.listed_names).T
 
 
 def _integer_rows(tile: Tile) -> Tile:

@@ -197,3 +197,17 @@ def test_unsigned_matrix_market(spark, tmp_path):
 def test_a_huge_line_far_down_is_refused(kmeans):
     done = kmeans(b"1,2\n" * 100_000 + b"1" * (40 << 20) + b"\n", "-k 1", status=2)
     assert "line 100001: it is longer than 32.0 MiB" in done.stderr
+
+
+def test_nested_times_keep_their_digits(kmeans, tmp_path):
+    noon = pd.Timestamp("2024-01-01 12:00:00.000000005")
+    last = pa.struct({"it's {}": pa.timestamp("ns"), "at": pa.time64("us"), "n": pa.uint8()})
+    columns = {
+        "x": [1.0, 2.0],
+        "visits": pa.array([[noon, noon.floor("s")], None], pa.list_(pa.timestamp("ns"))),
+        "last": pa.array([(noon, time(10, 30), 7), None], last),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "t")
+    labels = pq.read_table(kmeans(path, "-k 1 --columns x").out / "labels").to_pydict()
+    assert labels["visits"] == [[str(noon), "2024-01-01 12:00:00"], None]
+    assert labels["last"] == [{"it's {}": str(noon), "at": "10:30:00", "n": 7}, None]

@@ -176,3 +176,7 @@ def test_a_json_line_unlike_the_first(tail, message):
 @pytest.mark.parametrize("value", ['"12.5"', '{"lat": 1.5}', '{"$numberLong": "20"}'])
 def test_json_numbers_in_quotes_or_in_objects_are_a_question(value):
     asks([f'{{"x": 1, "v": {value}}}'] * 2, "column 'v' .* --ignore v")
+
+
+def test_a_gap_in_the_first_record_does_not_reorder_the_keys():
+    assert read(['{"b": 1}', '{"a": 2, "b": 3}'], gaps=True).names == ["a", "b"]

@@ -118,7 +118,8 @@ class JsonTable(LineTable):
         records = [*filter(None, map(_parsed, head.content[:_HEAD_RECORDS]))]
         if not records:
             raise InputError(f"{head.file}: {quoted(head.content[0], 60)} is not one JSON object.")
-        names = dict.fromkeys(name for record in records for name in record)
+        fullest = max(records, key=len)  # it shows the order, as Spark leaves out nulls
+        names = dict.fromkeys(name for record in (fullest, *records) for name in record)
         found = [_column(name, [record.get(name) for record in records]) for name in names]
         self._types = [type for _, type in found]
         super().__init__(

@@ -32,6 +32,9 @@ class Mend(NamedTuple):
     cast: str = "{}"  # SQL that makes the values of that
     nanos: bool = False  # they are nanoseconds, of which the cast loses the last three digits
 
+    def of(self, value: str) -> str:
+        return self.cast.replace("{}", value)
+
 
 def mend(type: pa.DataType) -> Mend | None:
     if pa.types.is_timestamp(type) and type.unit == "ns":  # as pandas writes them
@@ -48,9 +51,34 @@ def mend(type: pa.DataType) -> Mend | None:
         return Mend(pa.binary(), _INTERVAL)
     if is_half(type):
         return Mend(pa.binary() if type == pa.float16() else pa.list_(pa.binary()))
-    if pa.types.is_list(type) and (each := mend(type.value_type)) and not each.nanos:
-        return Mend(pa.list_(each.stored), f"transform({{}}, x -> {each.cast.replace('{}', 'x')})")
-    return None
+    if pa.types.is_list(type) or pa.types.is_large_list(type):
+        each = _mend_nested(type.value_type)
+        return each and Mend(pa.list_(each.stored), f"transform({{}}, x -> {each.of('x')})")
+    return _mend_struct(type) if pa.types.is_struct(type) else None
+
+
+def _mend_nested(type: pa.DataType) -> Mend | None:
+    """Here nanoseconds always become text, as no column can be set aside for their last digits."""
+    how = None if is_half(type) else mend(type)
+    if not (how and how.nanos):
+        return how
+    day_and_time = f"date_format({how.cast}, 'yyyy-MM-dd HH:mm:ss.SSSSSS')"
+    digits = f"concat({day_and_time}, lpad(string(pmod({{}}, 1000)), 3, '0'))"
+    return Mend(how.stored, f"regexp_replace({digits}, '[.]?0{{1,9}}$', '')")
+
+
+def _mend_struct(type: pa.StructType) -> Mend | None:
+    mends = [_mend_nested(field.type) for field in type]
+    if not any(mends):
+        return None
+    stored, members = [], []
+    for field, how in zip(type, mends, strict=True):
+        how = how or Mend(_as_spark_reads(field.type))
+        stored.append((field.name, how.stored))
+        # As escapes, whatever a name has in it stays text.
+        name = "'" + re.sub("(....)", r"\\u\1", field.name.encode("utf-16-be").hex()) + "'"
+        members.append(f"{name}, {how.of(f'{{}}[{name}]')}")
+    return Mend(pa.struct(stored), f"if({{}} is null, null, named_struct({', '.join(members)}))")
 
 
 def is_half(type: pa.DataType) -> bool:

@@ -44,7 +44,7 @@ def cell_layout(table: Table, options: OperandOptions) -> CellLayout | None:
     if format == "rows" or options.chooses_rows:
         return None
     own = [i for i, column in enumerate(table.columns) if column.role != "partition"]
-    tag = None if summary else _tag_column([table.columns[i] for i in own], options)
+    tag = None if summary else _tag_column([table.columns[i] for i in own], table.named, options)
     if tag is None and (named := _by_names(table, options)):
         return named
     own = [i for i in own if i != tag and table.columns[i].role != "index"]
@@ -196,12 +196,13 @@ def _by_names(table: Table, options: OperandOptions) -> CellLayout | None:
     return None
 
 
-def _tag_column(columns: list[Column], options: OperandOptions) -> int | None:
+def _tag_column(columns: list[Column], named: bool, options: OperandOptions) -> int | None:
     """A text column, first or last, beside two indices and perhaps a value."""
     for tag in (0, len(columns) - 1) if len(columns) in (3, 4) else ():
         indices = [column.kind for at, column in enumerate(columns) if at != tag][:2]
         tags = set(columns[tag].sample)
         likely = 0 < len(tags) <= 3 and all(len(it) == 1 for it in tags)
+        likely &= not named or len(tags) < len(columns[tag].sample)  # else they name the rows
         if len(columns) == 3:  # could as well be a key
             likely &= all(map(str.isupper, tags))
         else:

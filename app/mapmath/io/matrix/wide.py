@@ -68,7 +68,9 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     cols = column_axis(job, table, features, 0)
     full, integer = stats.entries == rows.size * cols.size, stats.integer and not options.floats
     matrix = TiledMatrix(tiles, rows, cols, integer, full, whole_rows, known=stats)
-    matrix = keyed_by_header(matrix, counters=table.named and not features.vector)
+    matrix = keyed_by_header(
+        matrix, cols.labels[0] if table.named and not features.vector else None
+    )
     if matrix.cols.kind == "position" and not features.vector:
         matrix = matrix.shifted(0, 1)  # as any table's columns count
     format = "parquet" if isinstance(table, FrameTable) else "rows"
@@ -86,7 +88,7 @@ def read_stored_wide(
     if layout["keys"]:
         return read_wide(job, table, options)
     operand = read_rows(job, table, options)
-    matrix = keyed_by_header(operand.matrix, counters=table.named)
+    matrix = keyed_by_header(operand.matrix, next(iter(operand.matrix.cols.labels), None))
     return replace(operand, matrix=matrix.measured(), wide=True)
 
 
