@@ -210,7 +210,7 @@ def written_cells(result):
     kinds=st.tuples(*[st.sampled_from([*KEYS])] * 3),
     are_tables=st.tuples(st.booleans(), st.booleans()),
 )
-def test_keys_of_any_kind_come_back_in_every_format(matmul, to, seed, kinds, are_tables):
+def test_keys_of_any_kind_come_back_in_every_format(spark, matmul, to, seed, kinds, are_tables):
     rng, (rows, inner, cols) = np.random.default_rng(seed), (KEYS[it] for it in kinds)
     a = pd.DataFrame(rng.integers(1, 99, (3, 3)), rows, inner)
     b = pd.DataFrame(rng.integers(1, 99, (3, 3)), inner[::-1], cols)
@@ -220,7 +220,11 @@ def test_keys_of_any_kind_come_back_in_every_format(matmul, to, seed, kinds, are
         operands.append((frame if is_table else frame.stack().rename("n")).to_csv().splitlines())
         options += f" --{side}-" + (f"key {side}_i" if is_table else f"columns {side}_i,{side}_j,n")
     expected = {(str(i), str(j)): value for (i, j), value in (a @ b).stack().items()}
-    assert written_cells(matmul(*operands, options)) == expected
+    result = matmul(*operands, options)
+    assert written_cells(result) == expected
+    if to != "rows" or result.summary["wide"]:  # else ids are positions
+        back = Matrix.read(spark, result.out).to_pandas().stack()
+        assert {(str(i), str(j)): value for (i, j), value in back.items()} == expected
 
 
 READERS = {

@@ -208,9 +208,10 @@ def test_line_numbers_do_not_pass_for_the_nodes_of_an_edge_list(matmul):
     assert "could pass for the ids" in matmul(table, edges, options, status=2).stderr
 
 
-def test_ids_are_still_ids_in_a_stored_result(spark, matmul):
-    left, right = ["u,k,n", "10,a,1", f"{2**40},a,2"], ["k,i,n", "a,7,3"]
-    stored = matmul(left, right, "--left-columns u,k,n --right-columns k,i,n")
+@pytest.mark.parametrize("options", ["--left-columns u,k,a", "--left-key u --left-features a"])
+def test_ids_are_still_ids_in_a_stored_result(spark, matmul, options):
+    left, right = ["u,k,a", "10,a,1", f"{2**40},a,2"], ["k,i,n", "a,7,3"]
+    stored = matmul(left, right, f"{options} --right-columns k,i,n --to cells")
     assert Matrix.read(spark, stored.out).to_pandas().to_dict() == {7: {10: 3, 2**40: 6}}
 
 

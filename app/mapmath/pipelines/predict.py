@@ -10,7 +10,13 @@ from mapmath.io.formats import open_table
 from mapmath.io.points.categories import check_spelling
 from mapmath.io.points.centers import read_model
 from mapmath.io.points.labels import LabelPass, kept_columns
-from mapmath.io.points.matching import check_fill_values, check_units, match_features
+from mapmath.io.points.matching import (
+    check_fill_values,
+    check_swapped,
+    check_units,
+    dimension_names,
+    match_features,
+)
 from mapmath.io.points.read import PointSource, read_points
 from mapmath.io.table.doubts import units_of
 from mapmath.kmeans.drift import drift
@@ -57,6 +63,8 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
                 names = [it["name"] for it in trained["profile"] if "mean" in it]
                 profiled = profile(points, names, model.encoding).to_summary(trained["profile"])
         check_units(trained, units_of(read_report, features.columns), profiled)
+        if profiled and not (features.names(table) and dimension_names(trained)):
+            check_swapped(trained, profiled)
         comparable = trained["sizes"] is not None  # a model from MLlib has no figures
         summary: dict[str, Any] = {
             "kind": "predict",

@@ -7,6 +7,7 @@ import uuid
 from datetime import datetime, time
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -211,3 +212,14 @@ def test_nested_times_keep_their_digits(kmeans, tmp_path):
     labels = pq.read_table(kmeans(path, "-k 1 --columns x").out / "labels").to_pydict()
     assert labels["visits"] == [[str(noon), "2024-01-01 12:00:00"], None]
     assert labels["last"] == [{"it's {}": str(noon), "at": "10:30:00", "n": 7}, None]
+
+
+def test_nested_types_of_spark_and_duckdb(spark, kmeans, tmp_path):
+    frame = spark.sql("select 1.0d x, array(struct(timestamp'2024-01-01 10:00:00' t)) visits")
+    frame.write.parquet(path := str(tmp_path / "spark"))
+    labels = spark.read.parquet(str(kmeans(path, "-k 1").out / "labels"))
+    assert labels.first().visits == frame.first().visits
+    key, path = str(uuid.UUID(int=7)), tmp_path / "duck"
+    duckdb.sql(f"select 1.5 x, map([1], [2]) m, {{'u': '{key}'::uuid}} s").to_parquet(str(path))
+    labels = pq.read_table(kmeans(path, "-k 1 --columns x").out / "labels")
+    assert labels.select(["m", "s"]).to_pylist() == [{"m": [(1, 2)], "s": {"u": key}}]

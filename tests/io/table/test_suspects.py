@@ -195,3 +195,8 @@ def test_gaps_in_a_single_column():
         read(["x", "1.5", '""', "2.5", ""], gaps=True).check().values, [[1.5], [np.nan], [2.5]]
     )
     asks(["x", "1.5", "", "2.5"], "line 3: it could be an empty line, or a missing", gaps=True)
+
+
+def test_labels_that_have_been_saved_again():
+    asks(["cluster,distance,x,segment", "0,0.5,3,low"], "'distance' could be left from an earlier")
+    asks(["x,prediction", "0.5,1"], "'prediction' could be left from an earlier")

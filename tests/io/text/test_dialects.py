@@ -171,3 +171,9 @@ def test_a_header_that_is_forced_must_fit():
 def test_three_years_in_a_row_are_a_header_unless_years_follow():
     assert read(["land,2019,2020,2021", "FR,1,2,3", "DE,3,4,5"]).names == ["2019", "2020", "2021"]
     asks(["ann,2019,2020,2021", "bo,1990,1995,2001", "cy,1980,1999,2003"], "could be data")
+
+
+@pytest.mark.parametrize("sep", " ,")
+def test_a_separator_just_after_a_backslash_quote(sep):
+    lines = ['"n"_"x"', '"a"_1', '"b"_2', '"5\\"_pipe"_3']
+    assert read([it.replace("_", sep) for it in lines]).check().values == [[1], [2], [3]]

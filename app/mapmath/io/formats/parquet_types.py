@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
@@ -109,17 +110,27 @@ def read_schema(file: InputFile) -> pa.Schema:
                 f"{column.compression}, which Spark lacks. Write the file with snappy or zstd."
             )
     schema = metadata.schema.to_arrow_schema()
-    for column in map(metadata.schema.column, range(metadata.num_columns)):
-        at = schema.get_field_index(column.path)
-        listed = schema.get_field_index(re.sub(r"\.list\.\w+$", "", column.path))
-        if listed >= 0 and column.logical_type.type == "UUID":
-            type = pa.uuid() if at >= 0 else pa.list_(pa.uuid())
-            schema = schema.set(listed, schema.field(listed).with_type(type))
-        if at >= 0 and column.physical_type == "INT96":  # Spark's own timestamps
-            schema = schema.set(at, schema.field(at).with_type(pa.timestamp("us", "UTC")))
-        if at >= 0 and column.converted_type == "INTERVAL":  # DuckDB's, which Arrow takes for bytes
-            schema = schema.set(at, schema.field(at).with_type(pa.month_day_nano_interval()))
-    return schema
+    leaves = map(metadata.schema.column, range(metadata.num_columns))
+    return pa.schema([_as_stored(field, leaves) for field in schema], schema.metadata)
+
+
+def _as_stored(field: pa.Field, leaves: Iterator[pq.ColumnSchema]) -> pa.Field:
+    """The field without Arrow's guesses. It takes one of the `leaves` for each of its own."""
+    type = getattr(field.type, "storage_type", field.type)
+    if pa.types.is_nested(type):
+        members = [type.field(at) for at in range(type.num_fields)]
+        stored = [_as_stored(it, leaves) for it in members]
+        if stored == members or pa.types.is_map(type):
+            return field
+        return field.with_type(pa.struct(stored) if pa.types.is_struct(type) else pa.list_(*stored))
+    leaf = next(leaves)
+    if leaf.logical_type.type == "UUID":
+        return field.with_type(pa.uuid())
+    if leaf.physical_type == "INT96":  # Spark's own timestamps
+        return field.with_type(pa.timestamp("us", "UTC"))
+    if leaf.converted_type == "INTERVAL":  # DuckDB's, which Arrow takes for bytes
+        return field.with_type(pa.month_day_nano_interval())
+    return field
 
 
 def _as_spark_reads(type: pa.DataType) -> pa.DataType:
@@ -131,6 +142,8 @@ def _as_spark_reads(type: pa.DataType) -> pa.DataType:
         return _as_spark_reads(type.storage_type)
     if pa.types.is_dictionary(type):
         return _as_spark_reads(type.value_type)
+    if pa.types.is_struct(type):
+        return pa.struct([(it.name, _as_spark_reads(it.type)) for it in type])
     if hasattr(type, "value_field"):  # any kind of list
         return pa.list_(_as_spark_reads(type.value_type))
     if pa.types.is_duration(type):

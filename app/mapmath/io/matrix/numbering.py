@@ -89,9 +89,10 @@ def number_axes(
     kind: Any = "key" if keyed and declared.base is None else "index"
     axes = []
     for i, own in enumerate(listed):
-        if own.low is not None and not _is_numbered(own):
+        had_names = bool(declared.stored) and declared.stored[i].kind == "name"
+        if own.low is not None and (had_names or not _is_numbered(own)):
             axes.append(named_axis(tiles, ("rows", "cols")[i], own))
-        elif declared.stored and declared.stored[i].kind != "name":
+        elif declared.stored and not had_names:
             axes.append(_within(declared.stored[i], own))
         else:
             axes.append(Axis(kind, declared.shape[i] if declared.shape else sizes[i], base, extent))

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
+import numpy as np
+
 from mapmath.errors import InputError, listing, quoted
 from mapmath.io.table.base import Table
 from mapmath.io.table.features import (
@@ -104,6 +106,20 @@ def check_units(
                 f"The feature {quoted(name, 40)} had {then} in training and has {now} here, so it "
                 "could be in another unit. Write it as in training."
             )
+
+
+def check_swapped(model: dict[str, Any], profile: list[dict[str, Any]]) -> None:
+    """For columns that meet by position: refuse those that each look like another feature."""
+    pairs = [it for it in zip(model["profile"], profile, strict=True) if "mean" in it[0]]
+    far = [(then, now) for then, now in pairs if abs(now["mean"] - then["mean"]) > 3 * then["std"]]
+    means, stds = (np.array([then[it] for then, _ in far]) for it in ("mean", "std"))
+    is_like = np.abs(np.array([now["mean"] for _, now in far])[:, None] - means) < stds
+    if far and is_like.any(axis=0).all() and is_like.any(axis=1).all():
+        raise InputError(
+            f"The values in the place of {quoted(far[0][0]['name'], 40)} are like those of another "
+            "feature, and the other way round. Put the columns in the order of "
+            f"{listing([then['name'] for then, _ in pairs])}."
+        )
 
 
 def _check_order(table: Table, model: dict[str, Any]) -> None:

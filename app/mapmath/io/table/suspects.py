@@ -194,14 +194,18 @@ def _are_durations(column: Column) -> bool:
 
 
 def _left_by_a_program(columns: Sequence[Column], at: int) -> str | None:
-    """A pivot table's row names, and the distances of an earlier run."""
+    """A pivot table's row names, and the labels of an earlier run."""
     column = columns[at]
     if at == 0 and column.whole and not numbers.is_number(column.name):
         others = [it.name for it in columns[1:] if not it.role]
         if len(others) > 1 and all(map(numbers.is_number, others)):
             return "could name the rows, as in a pivot table, or be a feature"
-    if at == len(columns) - 1 and re.fullmatch(r"distance(_\d+)?", column.name):
-        before = columns[at - 1]
-        if before.kind == "integer" and re.fullmatch(r"cluster(_\d+)?", before.name):
-            return "could be left from an earlier run, or be a feature"
+    is_distance = re.fullmatch(r"distance(_\d+)?", column.name)
+    is_prediction = column.name == "prediction" and column.whole
+    if is_prediction or (is_distance and any(map(_holds_clusters, columns))):
+        return "could be left from an earlier run, or be a feature"
     return None
+
+
+def _holds_clusters(column: Column) -> bool:
+    return column.whole and bool(re.fullmatch(r"cluster(_\d+)?|prediction", column.name))

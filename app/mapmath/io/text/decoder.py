@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -193,6 +193,8 @@ class DelimitedDecoder:
     def _read_any(self, rows: Rows, lines: pa.Array) -> None:
         fields, width = Fields.split(lines, self.dialect), self.dialect.width
         widths = fields.widths
+        if (widths != width).any() and self._needs_backslashes(lines.filter(widths != width)):
+            rows.note(("backslash quotes",))
         rows.reject(widths != width, lambda i: f"it has {counted(widths[i], 'field')}, not {width}")
         self._note_other_header(rows, fields)
 
@@ -203,6 +205,14 @@ class DelimitedDecoder:
             return row_by_row([fields.bare([i]) if i < width else hive[i - width] for i in columns])
 
         self.convert(rows, fetch)
+
+    def _needs_backslashes(self, misfits: pa.Array) -> bool:
+        """Whether Spark's quotes would mend a line, in which a separator follows a \\"."""
+        escaped = misfits.filter(pc.match_substring(misfits, '\\"'))
+        if self.dialect.syntax.quotes != "csv" or not len(escaped):
+            return False
+        fields = replace(self.dialect.syntax, quotes="spark").split(escaped)
+        return bool(mask(pc.equal(pc.list_value_length(fields), self.dialect.width)).any())
 
     def _note_other_header(self, rows: Rows, fields: Fields) -> None:
         """Note a line that has a column's name where a number belongs, or new names for all those
