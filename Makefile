@@ -15,7 +15,7 @@ test: $(VENV)/.test
 test-cluster: $(VENV)/.test  ## A standalone cluster of real processes, and fresh installs
 	$(BIN)/pytest -m cluster
 
-test-slow: $(VENV)/.test  ## Signals, crashes at every step, JVMs with settings of their own, and rare keys
+test-slow: $(VENV)/.test  ## Signals, crashes at every step, JVMs with settings of their own, and odd input
 	$(BIN)/pytest -m slow
 
 lint: $(VENV)/.lint

@@ -250,5 +250,6 @@ def test_names_count_whichever_library_has_them(spark):
     assert (Matrix.from_numpy(spark, pa.table(basket)) @ prices).sum() == 23
     assert (pl.DataFrame(basket) @ prices).tolist() == [[23]]
     assert (prices.T @ Row(apple=1, pear=10)).tolist() == [23]
+    assert (basket @ prices).tolist() == [[23]]
     assert prices.scale(rows={"apple": 1, "pear": 10}).sum() == 23
     assert (sp.csr_array([[10, 1]]) @ prices).tolist() == [[23]]

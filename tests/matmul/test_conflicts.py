@@ -42,7 +42,7 @@ def test_names_that_count_or_repeat_identify_nothing():
 
 def test_case_that_matters_does_not_excuse_zeros():
     assert near_miss(["a", "X", "x", "02134"], ["a", "2134"]) == ("02134", "2134")
-    assert near_miss(["false", "true"], [0, 1]) == ("false", "0")
+    assert near_miss(["False", "True"], [0, 1]) == ("False", "0")
     assert near_miss(["Zoe\u0308"], ["Zoë"])
 
 

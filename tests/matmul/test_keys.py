@@ -187,12 +187,17 @@ def test_prices_are_no_keys(matmul):
     assert "not plainly" in matmul(["p,part,n", "x,a,1"], prices, "--format cells", status=2).stderr
 
 
-def test_a_header_of_positions_never_stands_for_one_of_ids(matmul):
-    left, right = ["s,k,n", "p,a,2"], ["k,10,30,20", "a,1,2,3"]
+@pytest.mark.parametrize("header", ["10\t30\t20", "0\t1\t2"])
+def test_a_header_of_integers_comes_back_beside_keys(matmul, header):
+    left, right = ["s,k,n", "p,a,2"], [f"k\t{header}", "a\t1\t2\t3"]
     options = "--left-columns s,k,n --header --right-format rows --to rows"
-    assert "could pass for the ids" in matmul(left, right, options, status=2).stderr
-    keyed = matmul(left, right, f"{options} --right-key k")
-    assert keyed.lines() == ["s\t10\t30\t20", "p\t2\t4\t6"]
+    assert matmul(left, right, options).lines() == [f"s\t{header}", "p\t2\t4\t6"]
+
+
+def test_a_series_does_not_take_lost_ids_for_positions(spark, matmul):
+    stored = matmul(["id,a", "2,1.5", "1,2.5"], ["k,w", "a,2"], "--format rows")
+    with pytest.raises(InputError, match="does not hold those names"):
+        Matrix.read(spark, stored.out).T @ pd.Series({1: 1, 2: 10})
 
 
 def test_a_null_key_is_not_offered_a_value(matmul):

@@ -1,15 +1,22 @@
 """Keys that are written differently, outside the inner axis: in masks, on the diagonal, in sums."""
 
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from mapmath import InputError, Matrix
+from mapmath.data.spellings import common_spelling
 
 pytestmark = pytest.mark.slow
 
 LISTS = "--left-columns 1,2,3 --right-columns 1,2,3"
 EQUAL = [("2024-01-01 00:00:00", "2024-01-01"), ("True", "true"), ("0.10", "0.1")]
 IN_DOUBT = [("north", "North"), ("001", "1"), ("2024-01-01 09:00+01:00", "2024-01-01 09:00")]
+
+
+def test_versions_are_no_numbers():
+    ours, theirs = pa.array(["3.10", "3.11"]), pa.array(["3.1", "3.9"])
+    assert common_spelling(ours, theirs)(ours).equals(ours)
 
 
 def masked(matmul, write, ours, theirs, **more):

@@ -161,6 +161,7 @@ def test_predict_takes_pandas_and_rows_by_name(kmeans):
         (Row(b=9, a=0), {"a": 9, "b": 0}),
         [{"b": 9, "a": 0}, {"a": 9, "b": 0}],
         {"b": [9, 0], "a": [0, 9]},
+        pl.from_pandas(swapped[["b", "a"]]).to_struct(),
         sp.csr_array([[0, 9], [9, 0]]),
     ):
         assert model.predict(table).tolist() == [0, 1]

@@ -19,7 +19,7 @@ from pyspark.ml.param.shared import (
 from pyspark.sql import DataFrame
 
 from mapmath.api.session import names_of
-from mapmath.errors import InputError
+from mapmath.errors import InputError, listing
 from mapmath.io.options import BadRowLimit, ReadOptions
 from mapmath.io.table.features import FeatureChoice, Features, features_at
 from mapmath.io.table.frame import FrameTable
@@ -47,10 +47,14 @@ def _to_centers(centers: Any) -> list[Any]:
 
 
 def in_order(center: Any, names: Sequence[str] | None) -> list[float]:
-    """One of `initialCenters`, by its names if they are the features'."""
+    """One of `initialCenters`, by its names if it shares any with the features."""
     if not isinstance(center, dict):
         return center
-    return [center[it] for it in (names if names and {*names} == {*center} else center)]
+    if not names or center.keys().isdisjoint(names):
+        return [*center.values()]
+    if center.keys() != {*names}:
+        raise InputError(f"initialCenters has {listing([*center])}, not {listing(names)}.")
+    return [center[it] for it in names]
 
 
 def _param(name: str, doc: str, converter: Callable[[Any], Any]) -> Param[Any]:

@@ -48,5 +48,7 @@ def names_of(value: Any) -> list[Any]:
     """Of a table of pandas, Arrow or Polars, or of a Series, a Row or a named tuple."""
     if hasattr(value, "axes"):
         return [*value.axes[-1]]
+    if isinstance(fields := getattr(getattr(value, "dtype", None), "fields", None), list):
+        return [it.name for it in fields]  # of Polars' structs
     kinds = "column_names", "columns", "__fields__", "_fields"
     return next(([*getattr(value, it)] for it in kinds if hasattr(value, it)), [])

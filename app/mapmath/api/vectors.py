@@ -33,7 +33,8 @@ class Indexed(NamedTuple):
         """From an array, a dict, a Row, or a table of pandas, Polars or Arrow."""
         names = names_of(given)
         if isinstance(given, Mapping):
-            names, given = [*given], [*given.values()]
+            rows = [*given.values()]
+            return cls(arrays.as_matrix(rows), [*given], np.ndim(rows) == 1)
         if sp.issparse(given):
             arrays.check_fits_driver(8 * math.prod(given.shape), "The sparse array, made dense,")
             given = given.toarray()
@@ -75,6 +76,12 @@ def _by_index(index: Any, axis: Axis, keys: np.ndarray) -> list[int] | None:
     places = {label: at for at, label in enumerate(labels)}
     if repeated := [it for at, it in enumerate(labels) if places[it] != at]:
         raise InputError(f"The index has {quoted(repeated[0])} twice.")
+    lost = next((it for it in axis.labels if not it.are_at_hand), None)
+    if lost and not arrays.only_counts(index):
+        raise InputError(
+            f"The matrix is a result that goes by position along {lost.title}, and does not hold "
+            "those names. Compute it with key=, or pass a plain array to go by position."
+        )
     missing: list[str] = []
     for names in _namings(axis, keys):
         if (lacked := next((it for it in names if it not in places), None)) is None:
@@ -82,11 +89,8 @@ def _by_index(index: Any, axis: Axis, keys: np.ndarray) -> list[int] | None:
         missing.append(lacked)
     if arrays.only_counts(index):
         return None
-    is_lost = any(not it.are_at_hand for it in axis.labels)  # by a stored result
-    remedy = "Compute the matrix with key=" if is_lost else "Add it"
     raise InputError(
-        f"The index has no key {quoted(missing[0])}. {remedy}, or pass .to_numpy() to go by "
-        "position."
+        f"The index has no key {quoted(missing[0])}. Add it, or pass .to_numpy() to go by position."
     )
 
 

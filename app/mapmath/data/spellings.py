@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 Spell = Callable[[pa.Array], pa.Array]
 
+_BITS = {"true": "1", "false": "0"}
 _ZONED = (
     r"^(?P<day>\d{4}-\d\d-\d\d)[ T](?P<minute>\d\d:\d\d)(?P<seconds>:\d\d(?:\.\d+)?)? ?"
     r"(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?$"
@@ -37,9 +38,14 @@ def in_one_spelling(keys: pa.Array) -> pa.Array:
     return keys
 
 
-def common_spelling(*sides: pa.Array) -> Spell:
-    """How to write keys like those of some sides, so that equal ones meet."""
-    return _without_last_zeros if all(map(_are_numbers, sides)) else in_one_spelling
+def common_spelling(ours: pa.Array, theirs: pa.Array) -> Spell:
+    """How to write keys like those of two sides, so that equal ones meet."""
+    sides = ours, theirs
+    if all(map(_are_numbers, sides)):
+        few, many = sorted(map(_without_last_zeros, sides), key=len)
+        if pc.all(pc.is_in(few, many)).as_py():  # else a match may be chance
+            return _without_last_zeros
+    return in_one_spelling
 
 
 def _are_numbers(keys: pa.Array) -> bool:
@@ -102,4 +108,4 @@ def _as_plain_value(key: str) -> str:
     """A number without idle zeros, and a truth value as 1 or 0."""
     if re.fullmatch(r"-?[0-9]+[.,][0-9]+", key):
         return key.replace(",", ".").rstrip("0").rstrip(".")
-    return (key.lstrip("0") or "0") if key.isdigit() else {"true": "1", "false": "0"}.get(key, key)
+    return (key.lstrip("0") or "0") if key.isdigit() else _BITS.get(key.lower(), key)

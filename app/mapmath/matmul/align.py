@@ -11,7 +11,7 @@ from mapmath.data.axis import Axis
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.ordered import labelled_by_keys
 from mapmath.errors import InputError, option
-from mapmath.matmul.near_misses import spelt_alike
+from mapmath.matmul.near_misses import respell_inner_keys
 
 _INDEX_BASE = f"{option('--index-base 0')} or {option('--index-base 1')}"
 
@@ -167,5 +167,5 @@ def _with_same_key_type(
         tiles = right.tiles.map(lambda tile: tile.with_text_keys(rows=True, cols=False))
         right = replace(right, tiles=tiles, known=None)
     elif respell and left.stats.cols.is_text:
-        left, right = spelt_alike(left, right)
+        left, right = respell_inner_keys(left, right)
     return left, right

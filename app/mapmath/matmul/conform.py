@@ -18,7 +18,7 @@ from mapmath.errors import InputError, option
 from mapmath.matmul.align import meet_inner
 from mapmath.matmul.conflicts import check_positions
 from mapmath.matmul.labels import meet_by_name
-from mapmath.matmul.near_misses import NearMissError, check_row_keys, spelt_like
+from mapmath.matmul.near_misses import NearMissError, check_row_keys, respell_rows_as
 from mapmath.spark.job import Job
 
 if TYPE_CHECKING:
@@ -63,7 +63,8 @@ def _conform_rows(
             check_positions(a.T, b)
     a, b = measured(a), measured(b)
     if job:
-        check_row_keys(a, b := spelt_like(a, b) if keeps_first else b)
+        b = respell_rows_as(a, b) if keeps_first else b
+        check_row_keys(a, b)
     if (
         keeps_first
         and b.stats.rows.is_text

@@ -11,6 +11,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from mapmath.data.matrix import TiledMatrix
+from mapmath.data.ordered import keyed_by_header
 from mapmath.matmul.algebra import Operation
 from mapmath.matmul.align import align, inner_as_positions
 from mapmath.matmul.conform import conform, united
@@ -43,6 +44,10 @@ class Times:
         exclude: Node | None = None,
         only: Node | None = None,
     ) -> None:
+        if left.outline.rows.kind in ("key", "name"):
+            right = _with_numbered_header(right)
+        elif right.outline.cols.kind in ("key", "name"):
+            left = _with_numbered_header(left, along_rows=True)
         self.left, self.right, self.options = left, right, options
         self.exclude, self.only = exclude, only
         self.children: tuple[Node, ...] = (*filter(None, (left, right, exclude, only)),)
@@ -85,6 +90,19 @@ class Mapped:
 
 
 Node: TypeAlias = Leaf | Transposed | Times | Cellwise | Mapped
+
+
+def _with_numbered_header(node: Node, along_rows: bool = False) -> Node:
+    """Beside keys, positions would pass for the integers in a file's header. So those are keys."""
+    axis = node.outline.rows if along_rows else node.outline.cols
+    labels = next((it for it in axis.labels if it.header and it.table), None)
+    if not (axis.kind == "position" and labels and labels.header):
+        return node
+    if isinstance(labels.header[0], str) or labels.header == axis.keys().tolist():
+        return node
+    if along_rows:
+        return Mapped(node, lambda it: keyed_by_header(it.T, labels).T)
+    return Mapped(node, lambda it: keyed_by_header(it, labels))
 
 
 def zeros_count(node: Node) -> bool:

@@ -270,5 +270,7 @@ def check_diagonal(job: Job, left: TiledMatrix, right: TiledMatrix) -> None:
         raise InputError(
             f"{option('--no-diagonal', 'no_diagonal')} would compare positions, and LEFT's rows "
             "are not RIGHT's columns in the same order. Give both operands their keys, with "
-            f"{option('--left-columns and --right-columns', 'columns=')}, or pass {BY_POSITION}."
+            f"{option('--left-key and --right-key', 'key=')} for tables or "
+            f"{option('--left-columns and --right-columns', 'columns=')} for lists, or pass "
+            f"{BY_POSITION}."
         )

@@ -47,7 +47,7 @@ def check_row_keys(a: TiledMatrix, b: TiledMatrix) -> None:
         _ask(next(equal, None) or near_miss(ours, theirs), "")
 
 
-def spelt_alike(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
+def respell_inner_keys(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, TiledMatrix]:
     """Operands with their inner keys in one spelling. Those never show in a result."""
     if sides := _written_keys(left.T, right):
         spell = common_spelling(*sides)
@@ -56,7 +56,7 @@ def spelt_alike(left: TiledMatrix, right: TiledMatrix) -> tuple[TiledMatrix, Til
     return left, right
 
 
-def spelt_like(a: TiledMatrix, b: TiledMatrix) -> TiledMatrix:
+def respell_rows_as(a: TiledMatrix, b: TiledMatrix) -> TiledMatrix:
     """`b`, with its row keys written as the equal ones of `a` are, if those are all known."""
     is_possible = a.stats.rows.is_text and b.stats.rows.is_text and a.stats.rows.has_every_key
     if is_possible and (sides := _written_keys(a, b)):

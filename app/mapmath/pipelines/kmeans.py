@@ -68,6 +68,7 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
             summary["decimal"] = "," if "," in table.marks.values() else "."
             if any(units := units_of(read.report, features.columns)):
                 summary["units"] = units
+            summary["on_labels"] = input.is_labels  # so a feature may be an earlier label
             summary["counters"] = read.report.counters()
             write_centers(job.output, fitted.model.centers, fitted.model.format_version)
             write_bad_rows(job, read.source, read.report)

@@ -200,3 +200,9 @@ def test_gaps_in_a_single_column():
 def test_labels_that_have_been_saved_again():
     asks(["cluster,distance,x,segment", "0,0.5,3,low"], "'distance' could be left from an earlier")
     asks(["x,prediction", "0.5,1"], "'prediction' could be left from an earlier")
+
+
+def test_a_measurement_in_a_pandas_index(kmeans, tmp_path):
+    ages = np.random.default_rng(0).integers(20, 30, 40)
+    pd.DataFrame({"age": ages, "x": 1.5}).set_index("age").to_parquet(path := tmp_path / "t")
+    assert "'age' is an index, but repeats" in kmeans(path, "-k 1", status=2).stderr

@@ -126,9 +126,10 @@ def _own_result(job: Job, preview: Preview) -> DelimitedTable:
     value = Column("value", "integer" if summary["dtype"] == "int64" else "float")
     if summary.get("wide"):
         header = preview.head.lines[0]
-        columns = [value._replace(name=name) for name in Syntax("\t").fields([header])[0]]
+        syntax = Syntax("\t", padded=False)
+        columns = [value._replace(name=name) for name in syntax.fields([header])[0]]
         columns[0] = columns[0]._replace(kind="text") if summary["wide"]["keys"] else columns[0]
-        dialect = Dialect(Syntax("\t", padded=False), len(columns), header=header, comments="none")
+        dialect = Dialect(syntax, len(columns), header=header, comments="none")
         sniffed = Sniffed(dialect, columns, named=True, top=1)
     elif summary["format"] == "rows":
         columns = [value._replace(name=str(i + 1)) for i in range(summary["shape"][1])]

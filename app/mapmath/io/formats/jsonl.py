@@ -105,7 +105,8 @@ def _successions(records: list[dict[str, Any]], names: list[str]) -> list[tuple[
     has = np.array([[name in record for name in names] for record in records])
     ends = len(has) - has[::-1].argmax(axis=0)
     begins = has.argmax(axis=0)
-    are_steady = 2 * has.sum(axis=0) > np.maximum(ends - begins, 4)
+    counts = has.sum(axis=0)
+    are_steady = (counts > 2) & (2 * counts > ends - begins)  # a rare key comes and goes by chance
     gone, new = (np.flatnonzero(are_steady & it) for it in (ends < len(has), begins > 0))
     return [(a, b) for a in gone.tolist() for b in new.tolist() if ends[a] <= begins[b]]
 

@@ -70,14 +70,11 @@ class OperandOptions:
 
     def choice(self, key: int | None = None) -> FeatureChoice:
         """Of the columns of dense rows."""
+        choice = FeatureChoice(self.features, self.ignore, side=self.side, key=key)
+        if self.side != "mask":
+            return choice
         remedy = f"Give the mask no other columns than its keys and cells, or pass {_MASK_OPTIONS}."
-        return FeatureChoice(
-            self.features,
-            self.ignore,
-            side=self.side,
-            key=key,
-            remedy=remedy * (self.side == "mask"),
-        )
+        return replace(choice, remedy=remedy)
 
     @property
     def columns_remedy(self) -> str:

@@ -63,7 +63,7 @@ def _find(table: Table, name: str, model: dict[str, Any]) -> int:
     if table.names.count(name) > 1:
         raise InputError(f"{table} has the feature {quoted(name)} twice. Rename or drop one.")
     at = table.find(name, "The model's features")
-    if table.columns[at].role == "earlier label" and "labels" not in model.get("input", ""):
+    if table.columns[at].role == "earlier label" and not model.get("on_labels"):
         raise InputError(f"{table} has {quoted(name)} only as a label of an earlier run.")
     return at
 
@@ -89,7 +89,7 @@ def check_fill_values(table: Table, features: Features, model: dict[str, Any]) -
             )
 
 
-def check_units(
+def check_units_as_trained(
     model: dict[str, Any], units: list[str], profile: list[dict[str, Any]] | None
 ) -> None:
     """Refuse a feature in another currency than the model's; and one with a percent sign on one
@@ -113,7 +113,7 @@ def check_swapped(model: dict[str, Any], profile: list[dict[str, Any]]) -> None:
     pairs = [it for it in zip(model["profile"], profile, strict=True) if "mean" in it[0]]
     far = [(then, now) for then, now in pairs if abs(now["mean"] - then["mean"]) > 3 * then["std"]]
     means, stds = (np.array([then[it] for then, _ in far]) for it in ("mean", "std"))
-    is_like = np.abs(np.array([now["mean"] for _, now in far])[:, None] - means) < stds
+    is_like = np.abs(np.array([now["mean"] for _, now in far])[:, None] - means) <= stds
     if far and is_like.any(axis=0).all() and is_like.any(axis=1).all():
         raise InputError(
             f"The values in the place of {quoted(far[0][0]['name'], 40)} are like those of another "

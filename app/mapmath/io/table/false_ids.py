@@ -34,6 +34,14 @@ def like_a_feature(head: FirstValues, at: int) -> str | None:
     return None
 
 
+def like_a_measurement(head: FirstValues, at: int) -> str | None:
+    """Why a column that pandas has stored as its index may be a feature."""
+    column = head.columns[at]
+    is_key = any(it(column.name) for it in (names.is_common, names.could_be_id, names.is_key))
+    may_be = column.numeric and not is_key and _is_scattered(head.numbers(at))
+    return "is an index, but repeats in no order like a feature" if may_be else None
+
+
 def _could_be_a_count(head: FirstValues, at: int) -> bool:
     """A group-by has a row for each key, sorted or not, and leaves its counts in no order."""
     ids = head.numbers(at)

@@ -13,7 +13,7 @@ import numpy as np
 from mapmath.io.table import names
 from mapmath.io.table.base import Table
 from mapmath.io.table.columns import DURATIONS, Column
-from mapmath.io.table.false_ids import like_a_feature
+from mapmath.io.table.false_ids import like_a_feature, like_a_measurement
 from mapmath.io.table.first_values import FIRST, LAST, LEAST_ROWS, FirstValues, is_irregular, rises
 from mapmath.io.values import numbers
 from mapmath.io.values.times import are_unix_times
@@ -39,7 +39,7 @@ def _doubt_about(head: FirstValues, at: int) -> str | None:
     if column.kind == "other" and column.name.lower() in ("embedding", "vector", "features"):
         return "could hold the features, but not as numbers or as an array"
     if column.role:
-        return None
+        return like_a_measurement(head, at) if column.role == "index" else None
     if column.is_identifier:
         return like_a_feature(head, at) if column.numeric else None
     if column.kind == "text" and _are_durations(column):

@@ -171,8 +171,8 @@ def _has_row_names(reading: Reading, top: int, file: str, options: ReadOptions) 
     if len(set(names)) < len(names):
         return False
     # A title hardly has just that many tabs or commas in it.
-    is_r_s = numbered and reading.sep != BLANKS and reading.width > 3
-    if in_quotes or options.header or is_r_s or not reading.numeric[0]:
+    is_r_header = numbered and reading.sep != BLANKS and reading.width > 3
+    if in_quotes or options.header or is_r_header or not reading.numeric[0]:
         return numbered or in_quotes or not reading.numeric[0] or all(map(str.isdigit, names))
     if all(map(str.isdigit, names)) and (numbered or reading.width > 2):
         header = options.remedy("--header", "header=True")
