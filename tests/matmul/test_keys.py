@@ -230,3 +230,23 @@ def test_ids_come_back_through_vectors(spark):
 def test_letters_that_name_three_rows_are_no_tags(matmul):
     left, right = [",q,a,k", "z,1,2,3", "b,4,5,6", "m,7,8,9"], [",w", "k,1", "q,10", "a,100"]
     assert matmul(left, right, "--right-format rows").lines() == ["213", "546", "879"]
+
+
+@pytest.mark.parametrize(
+    ("to", "part", "options"),
+    [
+        ("parquet", "", "--left-columns row,col,value"),
+        ("rows", "", "--left-features 2,1"),
+        ("rows", "part-*", ""),
+        ("npy", "product.npy", ""),
+    ],
+)
+def test_a_stored_result_has_its_names_however_it_is_named(matmul, to, part, options):
+    stored = matmul(["a", "1"], ["k,kg,eur", "a,5,70"], f"--format rows --to {to}")
+    prices, options = ["m,w", "eur,1", "kg,0"], f"{options} --right-format rows --to rows"
+    assert matmul(stored.out / part, prices, options).lines() == ["70"]
+
+
+def test_pandas_gets_no_positions_for_ids(spark, write):
+    with pytest.raises(InputError, match="could pass for the ids"):
+        Matrix.read(spark, write("t", ["id,x", "2,1.5", "1,2.5"]), format="rows").to_pandas()

@@ -25,7 +25,7 @@ pytestmark = pytest.mark.slow
         (["x\ty", "1.050\t2,5", "950\t1,5"], ["x\ty", "15.400\t12"], "--decimal ,"),
         (["x,y", "$1.5,2"], ["x,y", "€1.5,2"], "had '$' in training and has '€'"),
         (["x,y", "1,2.5"], ["x,y", "1,2.7%"], "had no sign in training and has '%'"),
-        (["x,y", "1,300", "2,400"], ["350,1.5"], "in the order of 'x', 'y'"),
+        (["x,y", "1,4", "3,6"], ["4,1", "6,3"] * 2, "in the order of 'x', 'y'"),
         (["1.5,2,0"], ["7 1:5 2:3"], "--index-base 0"),
     ],
 )

@@ -158,6 +158,7 @@ def find_input(
     entries.sort(key=lambda entry: natural(entry.path.uri))
     if summary:
         _check_result(root, summary, entries, "")
+    summary = summary or _product_of(entries)
     if not (entries := [entry for entry in entries if entry.size]) and not summary:
         raise InputError(f"{root} is empty.")
     commits.refuse_copies(entries)
@@ -223,6 +224,16 @@ def _check_result(home: Path, summary: dict[str, Any], entries: list[Entry], pre
                 f"{home} is not whole: {name} has {found[name]:,} bytes, and was written with "
                 f"{sizes[name]:,}."
             )
+
+
+def _product_of(entries: list[Entry]) -> dict[str, Any] | None:
+    """The summary of a product of ours, if these are all its files, as they were written."""
+    if not (entries and entries[0].path.name.startswith(("part-", "product."))):
+        return None
+    summary = read_summary(home := entries[0].path.parent) or {}
+    written = {name: it for name, it in summary.get("file_bytes", {}).items() if name[0] != "_"}
+    are_all = written == {it.path.uri.removeprefix(f"{home.uri}/"): it.size for it in entries}
+    return summary if are_all and summary.get("kind") == "matmul" else None
 
 
 def _are_labels(root: Path, entries: list[Entry]) -> bool:

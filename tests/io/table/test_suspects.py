@@ -199,6 +199,7 @@ def test_gaps_in_a_single_column():
 
 def test_labels_that_have_been_saved_again():
     asks(["cluster,distance,x,segment", "0,0.5,3,low"], "'distance' could be left from an earlier")
+    asks(["x,cluster_2,distance", "0.5,1,0.5"], "--ignore cluster_2,distance")
     asks(["x,prediction", "0.5,1"], "'prediction' could be left from an earlier")
 
 

@@ -12,7 +12,7 @@ from mapmath.io.formats.base import Format, Preview
 from mapmath.io.listing import Input
 from mapmath.io.matrix.operand import Operand, OperandOptions
 from mapmath.io.matrix.read import read_table
-from mapmath.io.matrix.stored import check_whole, empty_result, with_stored_labels
+from mapmath.io.matrix.stored import check_whole, empty_result, for_result, with_stored_labels
 from mapmath.io.matrix.write import WriteOptions, write_with
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import Output
@@ -42,7 +42,7 @@ def open_table(job: Job, source: Input, options: ReadOptions) -> Table:
 
 def read_matrix(job: Job, source: Input, options: OperandOptions) -> Operand:
     """An input of any format as a matrix, checked in full. Its tiles stay cached during the job."""
-    options = options.for_result(source.summary)
+    options = for_result(source, options)
     if source.table:
         return read_table(job, open_table(job, source, options.read), options)
     if not source.files:
@@ -56,8 +56,8 @@ def read_matrix(job: Job, source: Input, options: OperandOptions) -> Operand:
     else:
         operand = read_table(job, open_table(job, source, options.read), options)
     check_whole(source, operand.matrix, options)
-    if source.summary and not (options.columns or options.chooses_rows or operand.wide):
-        operand = replace(operand, matrix=with_stored_labels(job, operand.matrix, source.summary))
+    if source.summary and not (options.columns or operand.wide):
+        operand = replace(operand, matrix=with_stored_labels(job, operand, source.summary))
     if options.shape and tuple(options.shape) != operand.matrix.shape:
         has, says = ("{} × {}".format(*shape) for shape in (operand.matrix.shape, options.shape))
         raise InputError(f"{source} is {has}, and {option(f'--{options.side}-shape')} says {says}.")

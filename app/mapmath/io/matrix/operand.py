@@ -93,10 +93,6 @@ class OperandOptions:
         both = f"{option('--format cells')} or {option('--format rows')}"
         return both + (f" (--{self.side}-format for this operand alone)" if self.read.side else "")
 
-    def for_result(self, summary: dict[str, Any]) -> OperandOptions:
-        """A result of ours writes 5.0 as 5, so its summary says whether it has floats."""
-        return replace(self, floats=True) if summary.get("dtype") == "float64" else self
-
     def refuse_choices(self, source: object, format: str) -> None:
         if self.columns or self.chooses_rows or self.tag or self.format in ("cells", "rows"):
             raise InputError(

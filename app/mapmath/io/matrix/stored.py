@@ -43,19 +43,44 @@ def _labels_to_summary(labels: Labels) -> dict[str, Any]:
     return {"title": labels.title, "rank": int(labels.rank), "names": names}
 
 
-def with_stored_labels(job: Job, matrix: TiledMatrix, summary: dict[str, Any]) -> TiledMatrix:
+def for_result(source: Input, options: OperandOptions) -> OperandOptions:
+    """The options, with what the summary says if the source is a result of ours."""
+    summary = source.summary
+    if summary.get("dtype") == "float64":  # it has 5.0 as 5
+        options = replace(options, floats=True)
+    has_labels = any(axis.get("labels") for axis in summary.get("axes", ()))
+    if not (options.columns and has_labels) or summary["wide"]:
+        return options
+    if ",".join(map(str, options.columns)) not in ("row,col,value", "1,2,3", "row,values"):
+        raise InputError(
+            f"{source} is a result whose positions stand for names, and "
+            f"{options.option('columns')} would take them for keys. Leave that option out."
+        )
+    return replace(options, columns=())
+
+
+def with_stored_labels(job: Job, operand: Operand, summary: dict[str, Any]) -> TiledMatrix:
     """A result of ours, with the labels that its summary has, or says that it once had."""
+    matrix = operand.matrix
+    if operand.features and (summary["format"] != "rows" or summary.get("wide")):
+        return matrix
 
-    def labels(stored: dict[str, Any]) -> Labels:
-        if stored["names"] is None:
-            return Labels(stored["title"], None, Rank(stored["rank"]), load=None)
-        return Labels.of_header(job.spark.sparkContext, stored["title"], stored["names"])
+    def labelled(axis: Axis, stored: dict[str, Any], places: list[int] | None) -> Axis:
+        def labels(title: str, rank: int, names: list[Any] | None) -> Labels:
+            if names is None:
+                return Labels(title, None, Rank(rank), load=None)
+            names = names if places is None else [names[at] for at in places]
+            return Labels.of_header(job.spark.sparkContext, title, names)
 
-    rows, cols = (
-        replace(axis, labels=(*map(labels, stored.get("labels", [])),))
-        for axis, stored in zip((matrix.rows, matrix.cols), summary["axes"], strict=True)
+        return replace(axis, labels=(*(labels(**it) for it in stored.get("labels", [])),))
+
+    rows, cols = summary["axes"]
+    places = operand.features and operand.features["positions"]["features"]
+    return replace(
+        matrix,
+        rows=labelled(matrix.rows, rows, None),
+        cols=labelled(matrix.cols, cols, places or None),
     )
-    return replace(matrix, rows=rows, cols=cols)
 
 
 def stored_axes(summary: dict[str, Any]) -> tuple[Axis, Axis]:

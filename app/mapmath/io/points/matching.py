@@ -109,16 +109,25 @@ def check_units_as_trained(
 
 
 def check_swapped(model: dict[str, Any], profile: list[dict[str, Any]]) -> None:
-    """For columns that meet by position: refuse those that each look like another feature."""
-    pairs = [it for it in zip(model["profile"], profile, strict=True) if "mean" in it[0]]
-    far = [(then, now) for then, now in pairs if abs(now["mean"] - then["mean"]) > 3 * then["std"]]
-    means, stds = (np.array([then[it] for then, _ in far]) for it in ("mean", "std"))
-    is_like = np.abs(np.array([now["mean"] for _, now in far])[:, None] - means) <= stds
-    if far and is_like.any(axis=0).all() and is_like.any(axis=1).all():
+    """For columns that meet by position: refuse those whose means have changed places."""
+    trained = [it for it in model["profile"] if "mean" in it]
+    means, stds = (np.array([it[key] for it in trained]) for key in ("mean", "std"))
+    new, rows = (np.array([it[key] for it in profile[: len(trained)]]) for key in ("mean", "rows"))
+    stds = np.maximum(stds, 1e-9 * np.abs(means) + 1e-100)
+    shifts = np.abs(new - means) / stds
+    far = np.flatnonzero((shifts > 1) & (shifts * np.sqrt(rows) > 5))
+    if len(far) < 2:
+        return
+    from scipy.optimize import linear_sum_assignment  # it takes a while to import
+
+    costs = np.abs(new[far, None] - means[far]) / stds[far]
+    own, best = linear_sum_assignment(costs)
+    moved = own != best
+    if moved.any() and (costs[own, best] < np.minimum(1, shifts[far] / 5))[moved].all():
         raise InputError(
-            f"The values in the place of {quoted(far[0][0]['name'], 40)} are like those of another "
-            "feature, and the other way round. Put the columns in the order of "
-            f"{listing([then['name'] for then, _ in pairs])}."
+            f"The values in the place of {quoted(trained[far[moved][0]]['name'], 40)} are like "
+            "those of another feature, and the other way round. Put the columns in the order of "
+            f"{listing([it['name'] for it in trained])}."
         )
 
 

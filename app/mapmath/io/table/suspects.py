@@ -201,11 +201,15 @@ def _left_by_a_program(columns: Sequence[Column], at: int) -> str | None:
         if len(others) > 1 and all(map(numbers.is_number, others)):
             return "could name the rows, as in a pivot table, or be a feature"
     is_distance = re.fullmatch(r"distance(_\d+)?", column.name)
-    is_prediction = column.name == "prediction" and column.whole
-    if is_prediction or (is_distance and any(map(_holds_clusters, columns))):
+    if _holds_clusters(column) or (is_distance and any(map(_holds_clusters, columns))):
         return "could be left from an earlier run, or be a feature"
     return None
 
 
 def _holds_clusters(column: Column) -> bool:
-    return column.whole and bool(re.fullmatch(r"cluster(_\d+)?|prediction", column.name))
+    """Unless they are known to be ours. A column called just `cluster` is an identifier."""
+    return (
+        column.whole
+        and not column.role
+        and bool(re.fullmatch(r"cluster(_\d+)?|prediction", column.name))
+    )
