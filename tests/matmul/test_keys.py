@@ -250,3 +250,16 @@ def test_a_stored_result_has_its_names_however_it_is_named(matmul, to, part, opt
 def test_pandas_gets_no_positions_for_ids(spark, write):
     with pytest.raises(InputError, match="could pass for the ids"):
         Matrix.read(spark, write("t", ["id,x", "2,1.5", "1,2.5"]), format="rows").to_pandas()
+
+
+def test_a_square_table_has_one_order_for_both_axes(spark, write):
+    table = Matrix.read(spark, write("t", ["page,z,a", "z,1,2", "a,3,4"]), key="page")
+    assert (table @ table).to_numpy().tolist() == [[7, 10], [15, 22]]
+    assert (table @ [1, 10]).tolist() == [21, 43]
+
+
+def test_lost_ids_do_not_meet_keys_cell_by_cell(spark, matmul, write):
+    stored = matmul(["id,a", "2,1.5", "1,2.5"], ["2"], "--format rows")
+    keyed = Matrix.read(spark, write("t", ["i,j,n", "1,1,5", "2,1,3"]), columns="i,j,n")
+    with pytest.raises(InputError, match="lacks those names"):
+        (Matrix.read(spark, stored.out) - keyed).sum()

@@ -186,3 +186,11 @@ def test_a_repartitioned_frame_reads_alike_in_every_pass(spark, tmp_path):
         10
     }
     model.report(str(tmp_path / "report.html"))
+
+
+def test_a_model_s_own_names_decide_the_order(spark, kmeans):
+    trained = kmeans(["a,b", "0,9", "9,0", "9,1"], "-k 2").out
+    again = kmeans(["b,a", "9,0", "0,9"], f"--centers {trained / 'centers.tsv'} --max-iter 0")
+    assert again.centers.tolist() == [[9, 0], [0.5, 9]]
+    model = KMeansModel.load(str(trained)).setFeaturesCols(["b", "a"])
+    assert model.transform(spark.createDataFrame([(0.0, 9.0)], ["a", "b"])).first().prediction == 0

@@ -243,6 +243,8 @@ class KMeansModel(ml.Model, KMeansParams, MLReadable["KMeansModel"], MLWritable)
         from_file = "input" in self._facts  # the command's model names the file's columns
         if from_file and not has & {*names} and self.getFeaturesCol() in has:
             names = [self.getFeaturesCol()]
+        if sorted(names) == sorted(trained := dimension_names(self._facts) or []):
+            names = trained
         encoding = self._model.encoding
         categories = [table.find(name, "The model's categories") for name in encoding.categories]
         columns = [

@@ -76,8 +76,7 @@ def _by_index(index: Any, axis: Axis, keys: np.ndarray) -> list[int] | None:
     places = {label: at for at, label in enumerate(labels)}
     if repeated := [it for at, it in enumerate(labels) if places[it] != at]:
         raise InputError(f"The index has {quoted(repeated[0])} twice.")
-    lost = next((it for it in axis.labels if not it.are_at_hand), None)
-    if lost and not arrays.only_counts(index):
+    if (lost := axis.lost_labels) and not arrays.only_counts(index):
         raise InputError(
             f"The matrix is a result that goes by position along {lost.title}, and does not hold "
             "those names. Compute it with key=, or pass a plain array to go by position."

@@ -88,6 +88,8 @@ class Axis:
     count: int | None = None  # of the ids, where integer keys are those
     order: tuple[Any, ...] | None = None  # of names that have their own, as a header's do
     title: str = ""  # of that header, for messages
+    # The order in which users see names that have none of their own, if they are not sorted.
+    shown: tuple[Any, ...] | None = field(default=None, compare=False)
 
     @classmethod
     def ordered(cls, sc: SparkContext, keys: Sequence[Any], title: str) -> Axis:
@@ -112,6 +114,16 @@ class Axis:
     @property
     def header(self) -> Labels | None:
         return next((it for it in self.labels if it.header and it.rank == Rank.ID), None)
+
+    @property
+    def has_keys(self) -> bool:
+        """As against positions, and indices that may stand for those."""
+        return self.kind in ("key", "name") or self.names is not None
+
+    @property
+    def lost_labels(self) -> Labels | None:
+        """Names that a stored result once had."""
+        return next((it for it in self.labels if not it.are_at_hand), None)
 
     @property
     def listed_names(self) -> Labels | None:
@@ -157,10 +169,8 @@ class Axis:
 
     def in_order(self) -> np.ndarray:
         """The `counted` keys as users see them: in their own order, or else sorted."""
-        if self.order is not None:
-            return np.array(
-                self.order, object if self.order and isinstance(self.order[0], str) else np.int64
-            )
+        if (order := self.shown or self.order) is not None:
+            return np.array(order, object if order and isinstance(order[0], str) else np.int64)
         if self.names is None:
             return np.arange(self.first, self.first + self.size)
         return union_keys(self.names.collect() or [NO_KEYS])[0]

@@ -186,7 +186,7 @@ def check_ids_shown(rows: Axis, cols: Axis, format: str) -> None:
     sides = [("right", cols, rows), ("left", rows, cols)]
     for side, axis, other in sides[:1] if format == "rows" else sides:
         has_ids = other.has_ids_for_header and format not in ("rows", "mtx", "npy")
-        has_keys = other.kind in ("key", "name") or other.names is not None or format == "pandas"
+        has_keys = other.has_keys or format == "pandas"
         for labels in axis.labels if axis.kind == "position" and (has_keys or has_ids) else ():
             is_shown = labels.header and (format == "pandas" or not labels.table)
             if not is_shown and _are_other_ids(labels, axis.first):

@@ -61,6 +61,9 @@ def _conform_rows(
             b = meet_by_name(job, a.T.measured(), b.measured(), None)[1]
         elif job and "position" in (a.rows.kind, b.rows.kind):
             check_positions(a.T, b)
+        for own, other in ((a.rows, b.rows), (b.rows, a.rows)) if job else ():
+            if other.has_keys and own.kind == "position" and own.lost_labels:
+                raise InputError("A stored result has lost the names that the keys could be.")
     a, b = measured(a), measured(b)
     if job:
         b = respell_rows_as(a, b) if keeps_first else b
@@ -97,6 +100,10 @@ def _mismatch(a: Axis, b: Axis) -> str:
     keyed = f"Read a table whose rows have keys with {option('--left-key or --right-key', 'key=')}."
     if "position" in (a.kind, b.kind) and "name" in (a.kind, b.kind):
         return f"cannot meet: one has names for keys, and the other only positions. {keyed}"
+    if lost := a.lost_labels or b.lost_labels:
+        return (
+            f"may differ: one goes by position along {lost.title}, and lacks those names. {keyed}"
+        )
     if a.size != b.size and a.extent and b.extent:
         return "differ in number."
     if a.labels or b.labels:

@@ -15,7 +15,7 @@ from mapmath.io.formats import open_table
 from mapmath.io.listing import Input, is_table
 from mapmath.io.options import ReadOptions
 from mapmath.io.output import read_summary
-from mapmath.io.points.centers import read_centers, read_model, write_centers
+from mapmath.io.points.centers import CENTERS, read_centers, read_model, write_centers
 from mapmath.io.points.labels import LabelPass, kept_columns
 from mapmath.io.table.doubts import units_of
 from mapmath.io.table.features import FeatureChoice, choose_features
@@ -147,6 +147,8 @@ def _given_centers(
         return None
     names = columns["features"] if columns["named"] else None
     path = Path.of(job.spark, "/" if is_table(command.centers) else command.centers)
+    if path.name == CENTERS and _is_reordered(read_summary(path.parent), names):
+        path = path.parent
     if not (path.is_folder() and (read_summary(path) or {}).get("kind") == "kmeans"):
         return read_centers(job, job.find(command.centers), command.files.read, names)
     stored, earlier = read_model(path)
@@ -161,3 +163,9 @@ def _given_centers(
             f"here are {names}. To match them by position, pass {path}/centers.tsv."
         )
     return centers[:, [earlier["features"].index(name) for name in names]]
+
+
+def _is_reordered(summary: dict[str, Any] | None, names: list[str] | None) -> bool:
+    """Whether a model has those features, in another order."""
+    features = (summary or {}).get("features", [])
+    return names is not None and features != names and sorted(features) == sorted(names)

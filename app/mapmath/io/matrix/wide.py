@@ -73,6 +73,8 @@ def read_wide(job: Job, table: Table, options: OperandOptions) -> Operand:
     )
     if matrix.cols.kind == "position" and not features.vector:
         matrix = matrix.shifted(0, 1)  # as any table's columns count
+    if (order := matrix.cols.order) and len(order) == rows.size and {*order} == {*stats.rows.keys}:
+        matrix = replace(matrix, rows=replace(rows, shown=order))  # so the diagonal is in its place
     format = "parquet" if isinstance(table, FrameTable) else "rows"
     records, summary = pieces.records(features.dimensions), features.to_summary(table)
     return Operand(matrix.measured(), format, records, pieces=pieces, features=summary, wide=True)
