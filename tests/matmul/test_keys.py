@@ -263,3 +263,20 @@ def test_lost_ids_do_not_meet_keys_cell_by_cell(spark, matmul, write):
     keyed = Matrix.read(spark, write("t", ["i,j,n", "1,1,5", "2,1,3"]), columns="i,j,n")
     with pytest.raises(InputError, match="lacks those names"):
         (Matrix.read(spark, stored.out) - keyed).sum()
+
+
+def test_inner_keys_that_cannot_meet(spark, matmul):
+    options = "--left-columns s,k,n --right-columns k,c,w"
+    asked = matmul(["s,k,n", "p,1,1"], ["k,c,w", "bolt,x,2"], options, status=2)
+    assert "none can meet" in asked.stderr
+    cells = Matrix.from_dataframe(spark.createDataFrame([("a", "b")], ["row", "col"]))
+    with pytest.warns(UserWarning, match="No inner key"):
+        assert (cells @ cells).nnz == 0
+
+
+@pytest.mark.parametrize("to", ["npy", "mtx", "rows"])
+def test_nodes_from_0_keep_their_numbers_through_an_array(matmul, to):
+    edges = ["0,1\t2", "1,0\t3", "1,1\t1"]
+    stored = matmul(edges, edges, f"--to {to}")
+    cube = matmul(stored.out, edges, "--to cells").cells
+    assert cube == {(0, 0): 6, (0, 1): 14, (1, 0): 21, (1, 1): 13}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
 from hypothesis import given, settings
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.slow
         (["1.5,2"], ["id,x", "1,2"], "The model has 2 features"),
         (["x\ty", "1.050\t2,5", "950\t1,5"], ["x\ty", "15.400\t12"], "--decimal ,"),
         (["x,y", "$1.5,2"], ["x,y", "€1.5,2"], "had '$' in training and has '€'"),
-        (["x,y", "1,2.5"], ["x,y", "1,2.7%"], "had no sign in training and has '%'"),
+        (["x,y", "1,2.5"], ["x,y", "1,2.7%"], "had no unit in training and has '%'"),
         (["x,y", "1,4", "3,6"], ["4,1", "6,3"] * 2, "in the order of 'x', 'y'"),
         (["1.5,2,0"], ["7 1:5 2:3"], "--index-base 0"),
     ],
@@ -194,3 +195,18 @@ def test_a_model_s_own_names_decide_the_order(spark, kmeans):
     assert again.centers.tolist() == [[9, 0], [0.5, 9]]
     model = KMeansModel.load(str(trained)).setFeaturesCols(["b", "a"])
     assert model.transform(spark.createDataFrame([(0.0, 9.0)], ["a", "b"])).first().prediction == 0
+
+
+def test_durations_in_two_units(kmeans, mapmath, tmp_path):
+    (folder := tmp_path / "t").mkdir()
+    for unit in "ns", "us":
+        pq.write_table(pa.table({"wait": pa.array([5], pa.duration(unit))}), folder / unit)
+    assert "with one type" in kmeans(folder, "-k 1 --columns wait", status=2).stderr
+    model = kmeans(folder / "ns", "-k 1 --columns wait").out
+    assert "another unit" in mapmath("predict", model, folder / "us", status=2).stderr
+
+
+def test_categories_do_not_displace_a_vector(spark):
+    frame = spark.createDataFrame([([1.0, 2.0], "a")], ["features", "plan"])
+    with pytest.raises(InputError, match="cannot be added to the vectors"):
+        KMeans(k=1, categoryCols=["plan"]).fit(frame)

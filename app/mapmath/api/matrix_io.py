@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -176,7 +177,10 @@ class MatrixIO:
     @contextmanager
     def _evaluated(self, lasting: bool = False) -> Iterator[tuple[Job, Evaluated]]:
         with library_job(self._spark, lasting) as job:
-            yield job, Evaluation(job, self._node).evaluate()
+            result = (evaluation := Evaluation(job, self._node)).evaluate()
+            if any(product.is_unmet for *_, product in evaluation.products):
+                warnings.warn("No inner key of a product matches, so it is empty.", stacklevel=4)
+            yield job, result
 
     def _check_ids_shown(self, format: str) -> None:
         with explained():

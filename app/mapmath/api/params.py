@@ -211,6 +211,12 @@ class KMeansParams(
         skipping = BadRowLimit(share=1) if self._skips_invalid() else None
         table = FrameTable(dataset, options=ReadOptions(bad_rows=skipping, all_rows=True))
         categories = [table.find(it, "categoryCols") for it in self._given(self.categoryCols) or []]
+        if not self._feature_names() and self.getFeaturesCol() in table.names:
+            raise InputError(
+                f"categoryCols goes with number columns, and cannot be added to the vectors in "
+                f"{self.getFeaturesCol()!r}. Name those in featuresCols; or, to use the categories "
+                "alone, drop that column."
+            )
         columns = [
             at
             for it in self._feature_names()

@@ -111,7 +111,10 @@ def _mismatch(a: Axis, b: Axis) -> str:
             "have names that differ, repeat, or suggest another order. Write them alike; or, to go "
             f"by position, give one of them no names. {keyed}"
         )
-    return f"do not line up. Check their sizes, and state {option('--index-base')} for a list."
+    return (
+        f"do not line up. Check their sizes, and state {option('--index-base')} for a list, whose "
+        "rows and columns must count from the same number."
+    )
 
 
 def united(a: Axis, b: Axis) -> Axis:

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from mapmath.data.keys import factorize
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.spellings import Spell, common_spelling, near_miss
+from mapmath.data.stats import AxisStats
 from mapmath.data.tile import Tile
 from mapmath.errors import InputError, option, quoted
 
@@ -30,7 +31,9 @@ def check_inner_keys(left: TiledMatrix, right: TiledMatrix) -> None:
     """Two lists drop the keys that they do not share, so ask about those that nearly meet."""
     apart = option("--align names")
     are_lists = not (left.cols.labels or right.rows.labels)
-    if are_lists and (sides := _written_keys(left.T, right)):
+    if (sides := _written_keys(left.T, right)) and not (left.cols.labels and right.rows.labels):
+        _check_kinds(left.stats.cols, right.stats.rows)
+    if are_lists and sides:
         spell = common_spelling(*sides)
         pair = near_miss(*(spell(it).to_pylist() for it in sides))
         _ask(pair, f", or pass {apart} to match only keys that are equal")
@@ -99,6 +102,18 @@ def _respelt(matrix: TiledMatrix, spell: Spell) -> TiledMatrix:
         return Tile.from_codes(rows, tile.cols, at[i], j, values)
 
     return replace(matrix, tiles=matrix.tiles.map(respell), whole_rows=False, known=None)
+
+
+def _check_kinds(ours: AxisStats, theirs: AxisStats) -> None:
+    """Integers never meet words, so the integers may be positions that have lost their names."""
+    for text, numbers in (ours, theirs), (theirs, ours):
+        are_words = text.is_text and all(re.search(r"[^\W\d]", it) for it in text.keys)
+        if are_words and isinstance(numbers.low, int):
+            raise InputError(
+                f"One operand's inner keys are numbers like {numbers.low}, and the other's are "
+                f"names like {quoted(text.low, 40)}, so none can meet. Check the transposes, and "
+                "give both the same keys."
+            )
 
 
 def _ask(pair: tuple[str, str] | None, or_else: str) -> None:

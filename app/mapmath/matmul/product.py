@@ -146,6 +146,14 @@ class Product:
         return notes
 
     @property
+    def is_unmet(self) -> bool:
+        """Whether the statistics alone show that no inner key matches."""
+        ours, theirs = self.left.stats.cols, self.right.stats.rows
+        are_known = all(it.has_every_key and len(it.keys) for it in (ours, theirs))
+        are_keys = self.left.cols.has_keys and self.right.rows.has_keys
+        return are_keys and are_known and {*ours.keys}.isdisjoint(theirs.keys)
+
+    @property
     def _searches(self) -> bool:
         """Whether the kernel prunes. It can only where one task has each cell's whole sum."""
         return self.problem.searched and self.plan.c == 1 and self.plan.strategy != "cells"

@@ -17,7 +17,6 @@ from mapmath.io.options import ReadOptions
 from mapmath.io.output import read_summary
 from mapmath.io.points.centers import CENTERS, read_centers, read_model, write_centers
 from mapmath.io.points.labels import LabelPass, kept_columns
-from mapmath.io.table.doubts import units_of
 from mapmath.io.table.features import FeatureChoice, choose_features
 from mapmath.kmeans.checkpoint import CheckpointFolder
 from mapmath.kmeans.fit import Fit, fit
@@ -66,7 +65,7 @@ def run_kmeans(spark: SparkSession, command: KMeansCommand, progress: Progress) 
         with progress.phase("write", f"Writing {files.output}"):
             summary = {**fitted.to_summary(), "input": str(input), **columns}
             summary["decimal"] = "," if "," in table.marks.values() else "."
-            if any(units := units_of(read.report, features.columns)):
+            if any(units := features.units(table, read.report)):
                 summary["units"] = units
             summary["on_labels"] = input.is_labels  # so a feature may be an earlier label
             summary["counters"] = read.report.counters()

@@ -18,7 +18,6 @@ from mapmath.io.points.matching import (
     match_features,
 )
 from mapmath.io.points.read import PointSource, read_points
-from mapmath.io.table.doubts import units_of
 from mapmath.kmeans.drift import drift
 from mapmath.kmeans.model import Model, measure
 from mapmath.kmeans.profile import profile
@@ -62,7 +61,7 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
             if trained.get("profile") and not points.sparse:
                 names = [it["name"] for it in trained["profile"] if "mean" in it]
                 profiled = profile(points, names, model.encoding).to_summary(trained["profile"])
-        check_units_as_trained(trained, units_of(read_report, features.columns), profiled)
+        check_units_as_trained(trained, features.units(table, read_report), profiled)
         if profiled and not (features.names(table) and dimension_names(trained)):
             check_swapped(trained, profiled)
         comparable = trained["sizes"] is not None  # a model from MLlib has no figures

@@ -77,6 +77,11 @@ class LibsvmTable(LineTable):
                 f"The indices of {self} fit the model whether they count from 1, as in LIBSVM, or "
                 "from 0, as scikit-learn writes them. Pass --index-base 1 or --index-base 0."
             )
+        if self.options.index_base is None and self.lowest < model.get("index_base", 0):
+            raise InputError(
+                f"The indices of {self} count from 0, and the model's from 1. Pass --index-base 0 "
+                "if its 0 is the model's 1."
+            )
         if self.options.index_base is None:
             self.base = model.get("index_base", self.base)
         self.shape = self.shape._replace(size=model["dimensions"])

@@ -71,6 +71,7 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
         kind = "other" if column.name in times else "empty" if column.name in nulls else column.kind
         role = "index" if column.name in index else column.role
         doubt = DURATIONS if column.name in durations else column.doubt
+        table.units[at] = durations.get(column.name, "")
         table.columns[at] = column._replace(kind=kind, role=role, doubt=doubt)
     return table
 
@@ -123,7 +124,9 @@ def _part(frame: DataFrame, schema: pa.Schema, nulls: Sequence[str] = ()) -> Par
 def _as_one_part(session: SparkSession, source: Input, first: pa.Schema) -> list[Part]:
     """The files under one schema that Spark infers; nothing if it cannot."""
     # Spark infers a schema in spite of nanoseconds, but of no other type that it lacks.
-    if all(pa.types.is_timestamp(it.type) for it in first if types.mend(it.type)):
+    # Durations it would take for integers, whatever their unit.
+    is_inferred = all(pa.types.is_timestamp(it.type) for it in first if types.mend(it.type))
+    if is_inferred and not types.durations(first):
         with suppress(InputError):
             return [_part(load_files(session, source, "parquet"), first)]
     return []

@@ -178,10 +178,10 @@ def times_as_integers(schema: pa.Schema) -> set[str]:
     return periods | {name for name, type in elements.items() if pa.types.is_temporal(type)}
 
 
-def durations(schema: pa.Schema) -> set[str]:
-    return {
-        it.name for it in schema if pa.types.is_duration(it.type) or pa.types.is_interval(it.type)
-    }
+def durations(schema: pa.Schema) -> dict[str, str]:
+    """Each such column, with a type that says its unit."""
+    kinds = pa.types.is_duration, pa.types.is_interval
+    return {it.name: str(it.type) for it in schema if any(kind(it.type) for kind in kinds)}
 
 
 def vector_names(schema: pa.Schema) -> dict[str, list[str]]:

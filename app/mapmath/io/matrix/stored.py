@@ -75,6 +75,10 @@ def with_stored_labels(job: Job, operand: Operand, summary: dict[str, Any]) -> T
         return replace(axis, labels=(*(labels(**it) for it in stored.get("labels", [])),))
 
     rows, cols = summary["axes"]
+    if "file_bytes" in summary:  # rows, mtx and npy get back the numbering of what was written
+        axes = zip((matrix.rows, matrix.cols), (rows, cols), strict=True)
+        shifts = [(it["base"] - own.first) * (own.kind == "position") for own, it in axes]
+        matrix = matrix.shifted(*shifts).measured() if any(shifts) else matrix
     places = operand.features and operand.features["positions"]["features"]
     return replace(
         matrix,

@@ -23,6 +23,7 @@ from mapmath.io.table.suspects import fill_value
 def match_features(table: Table, model: dict[str, Any]) -> Features:
     """The features in a model's summary: by name where both have names, else by position."""
     table.expect(model)
+    table.has_fixed_features = True
     names, weight, at = model["features"], model["weight"], model["positions"]
     by_name, gaps = _goes_by_name(table, model), model.get("fills") is not None
     numbers = len(names) - len(model.get("categories", {}))
@@ -60,8 +61,6 @@ def match_features(table: Table, model: dict[str, Any]) -> Features:
 
 
 def _find(table: Table, name: str, model: dict[str, Any]) -> int:
-    if table.names.count(name) > 1:
-        raise InputError(f"{table} has the feature {quoted(name)} twice. Rename or drop one.")
     at = table.find(name, "The model's features")
     if table.columns[at].role == "earlier label" and not model.get("on_labels"):
         raise InputError(f"{table} has {quoted(name)} only as a label of an earlier run.")
@@ -92,15 +91,15 @@ def check_fill_values(table: Table, features: Features, model: dict[str, Any]) -
 def check_units_as_trained(
     model: dict[str, Any], units: list[str], profile: list[dict[str, Any]] | None
 ) -> None:
-    """Refuse a feature in another currency than the model's; and one with a percent sign on one
+    """Refuse a feature in another currency or unit of time than the model's; and one with a percent sign on one
     side only, if its size on the other side is that of percents too."""
     for at, signs in enumerate(zip(model.get("units", [""] * len(units)), units, strict=False)):
-        differ = signs[0] != signs[1] and all(signs)
+        differ = signs[0] != signs[1] and (all(signs) or "duration" in "".join(signs))
         if profile and signs.count("%") == 1 and not differ:
             sizes = [abs(it[at]["mean"]) + it[at]["std"] for it in (model["profile"], profile)]
             differ = sizes[signs.index("")] > 10 * sizes[signs.index("%")]
         if differ:
-            then, now = (quoted(it) if it else "no sign" for it in signs)
+            then, now = (quoted(it) if it else "no unit" for it in signs)
             name = (model.get("assembled_from") or model["features"])[at]
             raise InputError(
                 f"The feature {quoted(name, 40)} had {then} in training and has {now} here, so it "

@@ -101,11 +101,13 @@ class Table(ABC):
     carries_columns = False  # whether labels can be written beside its own columns
     sep: str | None = None
     title = "the DataFrame"  # if there are no files
+    has_fixed_features = False  # a model has chosen them
     _comma_expected = False
 
     def __init__(self, source: Input | None, columns: list[Column], options: ReadOptions) -> None:
         self.source, self.columns, self.options = source, columns, options
         self.successions: list[tuple[int, int]] = []  # a column that ends, and one that then begins
+        self.units: dict[int, str] = {}  # of the columns whose type states one
         files = range(len(self.files))
         self.marks = dict.fromkeys(files, options.decimal) if options.decimal else {}
 
@@ -215,7 +217,7 @@ class Table(ABC):
         if len(found) > 1:
             raise InputError(
                 f"{self} has {len(found)} columns named {quoted(str(name))}. "
-                f"Give {option} a position."
+                "Rename one, or give its position where an option takes that."
             )
         if found:
             return found[0]

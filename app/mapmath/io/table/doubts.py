@@ -139,12 +139,6 @@ def check_units(report: ReadReport, names: Sequence[str]) -> None:
             )
 
 
-def units_of(report: ReadReport, columns: Sequence[int]) -> list[str]:
-    """Each column's currency or percent sign, or "" if it has none."""
-    units = {topic[1]: topic[2] for topic in report.findings if topic[0] == "unit" and topic[2]}
-    return [units.get(at, "") for at in columns]
-
-
 def check_gaps(report: ReadReport) -> None:
     """Refuse a line of bare separators above the last row, where rows go by their position."""
     last = max(((it.split, it.last_row) for it in report.splits if it.rows), default=None)

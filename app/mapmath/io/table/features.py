@@ -141,6 +141,11 @@ class Features:
                 "the top record, as null."
             )
 
+    def units(self, table: Table, report: ReadReport) -> list[str]:
+        """Each number column's currency, percent sign or unit of time; "" if it has none."""
+        signs = {topic[1]: topic[2] for topic in report.findings if topic[0] == "unit" and topic[2]}
+        return [signs.get(at) or table.units.get(at, "") for at in self.columns]
+
     def to_summary(self, table: Table) -> dict[str, Any]:
         names = table.names
         return {

@@ -106,7 +106,8 @@ def check_report(
     if first and not (limit and limit.covers(report.bad, total) and report.rows):
         remedy = f"{report.bad:,} of {total:,} rows cannot be read. Correct "
         remedy += "it" if report.bad == 1 else "them"
-        if limit and " column " in f" {first.reason}" and not first.reason.startswith("the key"):
+        is_of_a_value = " column " in f" {first.reason}" and not first.reason.startswith("the key")
+        if limit and is_of_a_value and not table.has_fixed_features:
             remedy += ", or leave that column out"
         if gap_remedy and first.reason.endswith(("missing value", " null", " NaN")):
             remedy += f", or {gap_remedy}"
