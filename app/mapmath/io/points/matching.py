@@ -91,8 +91,8 @@ def check_fill_values(table: Table, features: Features, model: dict[str, Any]) -
 def check_units_as_trained(
     model: dict[str, Any], units: list[str], profile: list[dict[str, Any]] | None
 ) -> None:
-    """Refuse a feature in another currency or unit of time than the model's; and one with a percent sign on one
-    side only, if its size on the other side is that of percents too."""
+    """Refuse a feature in another currency or unit of time than the model's; and one with a percent
+    sign on one side only, if its size on the other side is that of percents too."""
     for at, signs in enumerate(zip(model.get("units", [""] * len(units)), units, strict=False)):
         differ = signs[0] != signs[1] and (all(signs) or "duration" in "".join(signs))
         if profile and signs.count("%") == 1 and not differ:
