@@ -27,6 +27,7 @@ pytestmark = pytest.mark.slow
         (["x,y", "$1.5,2"], ["x,y", "€1.5,2"], "had '$' in training and has '€'"),
         (["x,y", "1,2.5"], ["x,y", "1,2.7%"], "had no unit in training and has '%'"),
         (["x,y", "1,4", "3,6"], ["4,1", "6,3"] * 2, "in the order of 'x', 'y'"),
+        (["x,y", "48774.5,1"], ["x,y", "48.774,1", "51.178,1"], "or thousands, as its mean"),
         (["1.5,2,0"], ["7 1:5 2:3"], "--index-base 0"),
     ],
 )

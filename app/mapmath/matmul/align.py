@@ -142,6 +142,8 @@ def _check_reach(left: TiledMatrix, right: TiledMatrix, shift: int) -> None:
 
 
 def _column_shift(left: TiledMatrix, right: TiledMatrix) -> int:
+    if left.rows.order or any(it.are_keys for it in left.rows.labels):
+        return 0  # a table with keys has no numbering
     anchor = left.rows if left.rows.kind in ("position", "index") else left.cols
     if right.cols.kind not in ("position", "index") or None in (anchor.base, right.cols.base):
         return 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from mapmath.data.ordered import keyed_by_header
@@ -91,6 +91,8 @@ def _plan(
     sides, first = [command.left, command.right], read("left", command.left)
     is_one = is_at(*sides) and command.left.options == command.right.options
     both = [first] if is_one else [first, read("right", command.right)]
+    if first.wide and not is_one:
+        both[1] = _numbered_from(both[1], command.right.options.base)
     wide = any(it.wide for it in both)
     lists_cells = (command.to or first.format) in ("cells", "parquet") and not first.vectors
     # In a list of cells, positions would pass for the ids in a header.
@@ -117,6 +119,13 @@ def _plan(
         check_ids_shown(product.left.rows, product.right.cols, writing.format)
         writing.check(product.left.rows, product.right.cols, product.entries)
     return operands, product, writing
+
+
+def _numbered_from(operand: Operand, base: int | None) -> Operand:
+    """Beside a table with keys, RIGHT's positions show in the result, so a stated base counts."""
+    axes = operand.matrix.rows, operand.matrix.cols
+    shifts = [0 if base is None or it.kind != "position" else base - it.first for it in axes]
+    return replace(operand, matrix=operand.matrix.shifted(*shifts).measured())
 
 
 def _node(operand: Operand, keyed: bool) -> Node:

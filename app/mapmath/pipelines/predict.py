@@ -13,6 +13,7 @@ from mapmath.io.points.labels import LabelPass, kept_columns
 from mapmath.io.points.matching import (
     check_fill_values,
     check_swapped,
+    check_thousands,
     check_units_as_trained,
     dimension_names,
     match_features,
@@ -62,6 +63,8 @@ def run_predict(spark: SparkSession, command: PredictCommand, progress: Progress
                 names = [it["name"] for it in trained["profile"] if "mean" in it]
                 profiled = profile(points, names, model.encoding).to_summary(trained["profile"])
         check_units_as_trained(trained, features.units(table, read_report), profiled)
+        if profiled and ("either", ".") in read_report.findings:
+            check_thousands(trained, profiled)
         if profiled and not (features.names(table) and dimension_names(trained)):
             check_swapped(trained, profiled)
         comparable = trained["sizes"] is not None  # a model from MLlib has no figures

@@ -23,9 +23,10 @@ from mapmath.io.matrix.wide import WideLayout
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
 from mapmath.io.table.chunks import of_file, reading_session
-from mapmath.io.table.columnar import Part, load_files
+from mapmath.io.table.columnar import Part, escaped, load_files
 from mapmath.io.table.columns import DURATIONS
 from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.names import UNNAMED_INDEX
 from mapmath.spark.job import Job
 from mapmath.spark.scoped import tune
 
@@ -60,7 +61,7 @@ def open_table(job: Job, preview: Preview) -> FrameTable:
     subsets = _with_range_index(subsets, source, first)
     table = FrameTable(subsets, source, options, "parquet", halves)
     indexes = (first.pandas_metadata or {}).get("index_columns", [])
-    index = [it if isinstance(it, str) else it["name"] for it in indexes]
+    index = [it if isinstance(it, str) else it["name"] or UNNAMED_INDEX for it in indexes]
     if any(table.assembled_from(at) for at in range(len(table.columns))):
         _check_vector_names(source, first)
     table.range_index = _range_index(source, first)
@@ -146,12 +147,26 @@ def _parts_by_schema(session: SparkSession, source: Input) -> list[Part]:
                     f"Column {quoted(field.name)} is {type} in {file.path}, and {field.type} in "
                     f"{files[0].path}. Write the files with one type."
                 )
+    floats = {it.name for schema in groups for it in schema if pa.types.is_floating(it.type)}
     subsets = []
     for schema, files in groups.items():
         nulls = [it.name for it in schema if it.type == pa.null() and it.name in typed]
         frame = load_files(session, source, "parquet", types.spark_schema(schema, files[0]), files)
-        subsets.append(_part(frame, schema, nulls))
+        part = _part(frame, schema, nulls)
+        widened = [it.name for it in schema if pa.types.is_integer(it.type) and it.name in floats]
+        _check_exact(frame, widened, files[0])
+        subsets.append(part._replace(casts={**part.casts, **dict.fromkeys(widened, "double({})")}))
     return subsets
+
+
+def _check_exact(frame: DataFrame, columns: list[str], file: InputFile) -> None:
+    """Refuse integers that would change as floats, as long ids do."""
+    vast = (f"{escaped(name)} not between {-(2**53)} and {2**53}" for name in columns)
+    if columns and frame.where(" or ".join(vast)).select().take(1):
+        raise InputError(
+            f"Some files have floats in {listing(columns)}, which cannot hold the long integers in "
+            f"files like {file.path}. Write the files with one type."
+        )
 
 
 def _family(type: pa.DataType) -> object:
@@ -166,13 +181,14 @@ def _family(type: pa.DataType) -> object:
 
 
 def _with_range_index(subsets: list[Part], source: Input, first: pa.Schema) -> list[Part]:
-    """With a column for a named range, which each file has its own start of."""
+    """With a column for a range that has a name or is not 0, 1, 2. Each file has its own start."""
     from pyspark.sql import functions as F
 
-    name = next(iter(_ranges(first)), None)
+    key, index = next(iter(_ranges(first).items()), (None, range(0)))
+    name = key if index == range(len(index)) else key or UNNAMED_INDEX
     if not isinstance(name, str) or name in subsets[0].frame.columns:
         return subsets
-    ranges = [_ranges(types.read_schema(file)).get(name) for file in source.files]
+    ranges = [_ranges(types.read_schema(file)).get(key) for file in source.files]
     if source.files[0].partition and len(set(ranges)) < len(ranges):
         return subsets  # pandas has copied the range of the whole table into each partition
     own = of_file(source, [[it.start, it.step] if it else None for it in ranges], "array<long>")

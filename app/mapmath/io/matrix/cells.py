@@ -17,6 +17,7 @@ from mapmath.data.ordered import keyed_by_header
 from mapmath.data.tile import Tile, widened
 from mapmath.errors import InputError, listing, quoted
 from mapmath.io.matrix.layouts import CellLayout
+from mapmath.io.matrix.metadata import as_described
 from mapmath.io.matrix.numbering import DeclaredShape, number_axes, with_ids
 from mapmath.io.matrix.operand import Operand, OperandOptions, Pieces, merge_duplicates, scan_pieces
 from mapmath.io.table import names
@@ -146,6 +147,8 @@ def read_cells(job: Job, table: Table, layout: CellLayout, options: OperandOptio
             axes[axis] = replace(axes[axis], column=table.names[column], by_order=layout.by_order)
         side = ("rows", "cols")[axis]
         axes[axis] = with_ids(axes[axis], tiles, side, getattr(stats, side), are_nodes)
+        if isinstance(table, FrameTable) and options.base is None:
+            axes[axis] = as_described(axes[axis], table, column, tiles, side, getattr(stats, side))
         stored_text = bool(declared.stored) and declared.stored[axis].text
         if stored_text or (isinstance(table, FrameTable) and table.is_string(column)):
             axes[axis] = replace(axes[axis], text=True)

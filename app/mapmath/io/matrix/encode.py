@@ -16,6 +16,7 @@ from mapmath.data.keys import is_text
 from mapmath.data.matrix import TiledMatrix
 from mapmath.data.tile import Tile
 from mapmath.errors import TaskInputError, option, quoted
+from mapmath.io.matrix.metadata import MOST_NAMES, axis_to_metadata
 from mapmath.io.matrix.wide import WideLayout
 from mapmath.io.table.columnar import frame_of
 from mapmath.io.text.syntax import Syntax
@@ -26,7 +27,6 @@ from mapmath.io.values.vectors import PARTS
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_MOST_NAMES = 100_000  # in a schema, which every plan carries
 _CELLS_A_RECORD = 1 << 16
 _ARROW = {"string": pa.string(), "long": pa.int64(), "double": pa.float64(), "int": pa.int32()}
 
@@ -116,7 +116,11 @@ def to_frame(spark: SparkSession, matrix: TiledMatrix, names: list[str]) -> Data
             yield pa.table([*run, *places], schema.names).cast(schema)
 
     described = ", ".join(f"c{at} {name}" for at, name in enumerate(types))
-    return frame_of(spark, matrix.tiles.flatMap(tables), described).toDF(*names)
+    frame = frame_of(spark, matrix.tiles.flatMap(tables), described)
+    for column, axis in ("c0", matrix.rows), ("c1", matrix.cols):
+        if metadata := axis_to_metadata(axis):
+            frame = frame.withMetadata(column, metadata)
+    return frame.toDF(*names)
 
 
 def to_vector_frame(spark: SparkSession, matrix: TiledMatrix, names: list[str]) -> DataFrame:
@@ -143,6 +147,7 @@ def to_vector_frame(spark: SparkSession, matrix: TiledMatrix, names: list[str]) 
         .add("c1", VectorUDT())
     )
     frame = frame_of(spark, matrix.tiles.flatMap(tables), schema)
+    frame = frame.withMetadata("c0", axis_to_metadata(matrix.rows))
     return frame.withMetadata("c1", _attributes(matrix.cols, cols)).toDF(*names)
 
 
@@ -150,7 +155,7 @@ def _attributes(axis: Axis, keys: np.ndarray) -> dict[str, Any]:
     """The names of a vector's values, as Spark ML keeps them."""
     header = axis.header.header if axis.header else None
     names = keys if axis.kind in ("key", "name") else header
-    if names is None or len(names) > _MOST_NAMES:
+    if names is None or len(names) > MOST_NAMES:
         return {}
     numeric = [{"idx": at, "name": str(name)} for at, name in enumerate(names)]
     return {"ml_attr": {"attrs": {"numeric": numeric}, "num_attrs": len(numeric)}}

@@ -143,7 +143,8 @@ def _may_name_rows(table: Table, at: int) -> bool:
     column = table.columns[at]
     if column.role == "earlier label" or not (table.carries_columns and table.has_text_form(at)):
         return False
-    if column.kind in ("vector", "nested", "empty"):
+    is_range = column.name == names.UNNAMED_INDEX and getattr(table, "range_index", None)
+    if is_range or column.kind in ("vector", "nested", "empty"):  # a range has its own labels
         return False
     return column.kind != "float" or column.whole or column.is_identifier or at == 0
 

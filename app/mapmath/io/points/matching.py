@@ -107,6 +107,17 @@ def check_units_as_trained(
             )
 
 
+def check_thousands(model: dict[str, Any], profile: list[dict[str, Any]]) -> None:
+    """For text with numbers like 48.774: ask if a feature is a thousandth of what it was."""
+    for then, now in zip(model["profile"], profile, strict=True):
+        if abs(then.get("mean", 0)) > 999 and 3e-4 < now["mean"] / then["mean"] < 3e-3:
+            raise InputError(
+                f"The points in {quoted(now['name'], 40)} could mark decimals; or thousands, as "
+                f"its mean in training was {then['mean']:,.0f}. Pass --decimal . for decimals, or "
+                "write the thousands without points."
+            )
+
+
 def check_swapped(model: dict[str, Any], profile: list[dict[str, Any]]) -> None:
     """For columns that meet by position: refuse those whose means have changed places."""
     trained = [it for it in model["profile"] if "mean" in it]

@@ -23,6 +23,7 @@ from mapmath.io.table.spark_types import (
     exact_time,
     from_halves,
     kind_of,
+    portable,
     vector_parts,
 )
 from mapmath.io.values import numbers
@@ -178,6 +179,13 @@ class FrameTable(Table):
                 self.fields[at].dataType = StringType()
                 self._nanos.remove(at)
 
+    def make_portable(self, columns: Sequence[int]) -> None:
+        """Make text of the values in those columns that Spark cannot hand to Arrow."""
+        for at in columns:
+            if (type := portable(self.fields[at].dataType)) != self.fields[at].dataType:
+                self._frame = self._frame.withColumn(f"c{at}", self._frame[f"c{at}"].cast(type))
+                self.fields[at].dataType = type
+
     def text_report(self, columns: Sequence[int], report: ReadReport) -> ReadReport:
         """A report on the first values alone, as these columns are declared to be strings."""
         rows = Rows((0, 0), 0, HEAD_ROWS)
@@ -280,5 +288,6 @@ def carrying_reader(
     """A pass whose rows can be written again with those columns. Lines of text always can."""
     if isinstance(table, FrameTable):
         table.keep_nanoseconds(carried)
+        table.make_portable(carried)
         return table.reader(requests, most_rows, carried)
     return table.reader(requests, most_rows)

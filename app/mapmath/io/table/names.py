@@ -11,6 +11,7 @@ def _matcher(pattern: str) -> Callable[[str], bool]:
     return lambda name: compiled.fullmatch(name) is not None
 
 
+UNNAMED_INDEX = "__index_level_0__"  # as pandas stores one in Parquet
 # No name at all, or one that pandas or R gives an index.
 is_index = _matcher(r"#?|Unnamed: \d+(\.\d+)?|index|level_\d+|__index_level_\d+__|rownames|\.\.\.1")
 _ends_in_id = _matcher(

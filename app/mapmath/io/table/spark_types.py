@@ -48,6 +48,21 @@ def kind_of(data_type: DataType) -> Kind:
     return "text" if name == "string" else "other"
 
 
+def portable(type: Any) -> DataType:
+    """The type, with strings for times of day and for intervals that have months."""
+    from pyspark.sql.types import ArrayType, MapType, StringType, StructField, StructType
+
+    if isinstance(type, StructType):
+        return StructType(
+            [StructField(it.name, portable(it.dataType), it.nullable, it.metadata) for it in type]
+        )
+    if isinstance(type, ArrayType):
+        return ArrayType(portable(type.elementType), type.containsNull)
+    if isinstance(type, MapType):
+        return MapType(type.keyType, portable(type.valueType), type.valueContainsNull)
+    return StringType() if type.typeName() in ("yearmonthinterval", "interval", "time") else type
+
+
 def attribute_names(metadata: dict[str, Any]) -> list[str] | None:
     """The names of a vector's values, as a VectorAssembler leaves them."""
     described = metadata.get("ml_attr", {})

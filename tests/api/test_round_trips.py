@@ -1,0 +1,33 @@
+"""A Matrix keeps its names and its numbering on the way through other libraries."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mapmath import Matrix
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_table_with_keys_leaves_an_array_its_numbering(spark, matmul, tmp_path):
+    users = pd.DataFrame([[1, 0], [0, 1]], ["ann", "bob"], ["f0", "f1"])
+    items = np.array([[1, 2], [9, 3], [4, 8]])
+    best = Matrix.from_pandas(spark, users).multiply(Matrix.from_numpy(spark, items).T, top=1)
+    assert {it[:2] for it in best.to_dataframe().collect()} == {("ann", 1), ("bob", 2)}
+    np.save(path := tmp_path / "items.npy", items)
+    options = "--left-key 1 --transpose-right --top 1 --index-base 0"
+    assert [*matmul(users.to_csv().splitlines(), path, options).cells] == [("ann", 1), ("bob", 2)]
+
+
+def test_a_header_s_names_go_through_a_dataframe(spark, matmul, write, tmp_path):
+    cells = Matrix.read(spark, write("t", ["pear,fig", "1,10"]), format="rows").to_dataframe()
+    prices = Matrix.from_pandas(spark, pd.Series({"fig": 2, "pear": 3}))
+    assert (Matrix.from_dataframe(cells) @ prices).sum() == 23
+    cells.write.parquet(path := str(tmp_path / "cells"))
+    done = matmul(path, ["k,w", "fig,2", "pear,3"], "--right-format rows --to cells")
+    assert done.cells == {(1, 1): 23}
+
+
+def test_ids_go_through_a_dataframe(spark):
+    stores = Matrix.from_pandas(spark, pd.DataFrame({"x": [1, 2]}, [30, 10]))
+    assert Matrix.from_dataframe(stores.to_dataframe()).row_keys().tolist() == [10, 30]
