@@ -51,7 +51,8 @@ def test_rows_of_vectors(spark):
     expected = spark.createDataFrame(
         [(70, -5, 0.6), (-5, 70, 0.6)], "row long, col long, value double"
     )
-    assert_approx_df_equality(near.to_dataframe(), expected, 1e-15, ignore_row_order=True)
+    found = near.to_dataframe().withMetadata("row", {}).withMetadata("col", {})
+    assert_approx_df_equality(found, expected, 1e-15, ignore_row_order=True)
 
 
 def test_files_keep_their_numbering(spark, tmp_path):

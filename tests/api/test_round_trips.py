@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.sparse as sp
 
-from mapmath import Matrix
+from mapmath import InputError, Matrix
 
 pytestmark = pytest.mark.slow
 
@@ -31,3 +32,22 @@ def test_a_header_s_names_go_through_a_dataframe(spark, matmul, write, tmp_path)
 def test_ids_go_through_a_dataframe(spark):
     stores = Matrix.from_pandas(spark, pd.DataFrame({"x": [1, 2]}, [30, 10]))
     assert Matrix.from_dataframe(stores.to_dataframe()).row_keys().tolist() == [10, 30]
+
+
+def test_a_base_goes_through_a_dataframe(spark):
+    cells = Matrix.from_scipy(spark, sp.csr_array(np.diag([0, 5, 7]))).to_dataframe()
+    assert Matrix.from_dataframe(cells).to_numpy().tolist() == np.diag([0, 5, 7]).tolist()
+
+
+def test_rows_whose_names_a_dataframe_has_lost(spark, write):
+    cells = Matrix.read(spark, write("t", ["store,x", "n,1", "e,2"]), format="rows").to_dataframe()
+    weights = Matrix.from_pandas(spark, pd.Series({"e": 10, "n": 1}))
+    with pytest.raises(InputError, match="does not hold those names"):
+        (Matrix.from_dataframe(cells).T @ weights).sum()
+
+
+def test_a_path_from_node_0_times_itself(spark):
+    path = Matrix.from_dataframe(
+        spark.createDataFrame([(0, 1), (1, 2)], ["src", "dst"]), "src", "dst"
+    )
+    assert [tuple(it) for it in (path @ path).to_dataframe().collect()] == [(0, 2, 1)]

@@ -85,6 +85,8 @@ def _check_off_by_one(left: TiledMatrix, right: TiledMatrix) -> None:
     """Keys from 0 to n − 1 against keys from 1 to n may be the same positions."""
     kinds, sides = {left.cols.kind, right.rows.kind}, (left.stats.cols, right.stats.rows)
     lows, sizes = [it.low for it in sides], {it.distinct for it in sides}
+    if left.cols.names is not None and left.cols.names is right.rows.names:
+        return  # the nodes of one graph
     if "key" not in kinds or "position" in kinds or set(lows) != {0, 1} or len(sizes) > 1:
         return
     if all(it.has_every_key and len(it.keys) == it.high - it.low + 1 > 1 for it in sides):
