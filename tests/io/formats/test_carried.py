@@ -27,3 +27,15 @@ def test_an_interval_of_months(spark, kmeans, tmp_path):
     frame.write.parquet(path := str(tmp_path / "t"))
     labels = pd.read_parquet(kmeans(path, "-k 1 --columns x").out / "labels")
     assert [labels.term[0], *labels.terms[0]] == [term.upper()] * 2
+
+
+def test_a_column_with_the_name_of_spark_s_hidden_one(kmeans, tmp_path):
+    pd.DataFrame({"x": [1.5] * 2, "_metadata": "crm"})[1:].to_parquet(path := tmp_path / "t")
+    assert pd.read_parquet(kmeans(path, "-k 1").out / "labels")["_metadata"].tolist() == ["crm"]
+
+
+def test_a_partition_whose_value_is_empty(kmeans, tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 2.5], "region": ["north", ""]})
+    frame.to_parquet(path := tmp_path / "t", partition_cols=["region"])
+    labels = pd.read_parquet(kmeans(path, "-k 1").out / "labels").sort_values("x")
+    assert labels.region.fillna("").tolist() == ["north", ""]

@@ -22,7 +22,7 @@ from mapmath.io.matrix import encode
 from mapmath.io.matrix.wide import WideLayout
 from mapmath.io.matrix.write import WriteOptions, counted_tiles
 from mapmath.io.output import Output
-from mapmath.io.table.chunks import of_file, reading_session
+from mapmath.io.table.chunks import metadata_name, of_file, reading_session
 from mapmath.io.table.columnar import Part, escaped, load_files
 from mapmath.io.table.columns import DURATIONS
 from mapmath.io.table.frame import FrameTable
@@ -191,9 +191,13 @@ def _with_range_index(subsets: list[Part], source: Input, first: pa.Schema) -> l
     ranges = [_ranges(types.read_schema(file)).get(key) for file in source.files]
     if source.files[0].partition and len(set(ranges)) < len(ranges):
         return subsets  # pandas has copied the range of the whole table into each partition
-    own = of_file(source, [[it.start, it.step] if it else None for it in ranges], "array<long>")
-    values = own[0] + own[1] * F.col("_metadata.row_index")
-    return [it._replace(frame=it.frame.withColumn(name, values)) for it in subsets]
+    steps = [[it.start, it.step] if it else None for it in ranges]
+
+    def numbered(frame: DataFrame) -> DataFrame:
+        own = of_file(source, steps, "array<long>", metadata := metadata_name(frame.columns))
+        return frame.withColumn(name, own[0] + own[1] * F.col(f"{metadata}.row_index"))
+
+    return [it._replace(frame=numbered(it.frame)) for it in subsets]
 
 
 def write(job: Job, matrix: TiledMatrix, options: WriteOptions, output: Output) -> None:

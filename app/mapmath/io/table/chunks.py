@@ -80,18 +80,26 @@ def batch_settings(row_bytes: int | None) -> dict[str, object]:
     }
 
 
-def position(source: Input | None) -> list[Column]:
+def metadata_name(columns: Sequence[str]) -> str:
+    """The name of Spark's hidden column of facts about a row's file. It makes way for any other."""
+    name = "_metadata"
+    while name in map(str.lower, columns):
+        name = f"_{name}"
+    return name
+
+
+def position(source: Input | None, metadata: str = "_metadata") -> list[Column]:
     """The two columns that a Chunker expects first."""
     from pyspark.sql import functions as F
 
     if source is None:
         # A partition goes by its first row's id. Spark folds spark_partition_id to 0 in local data.
         return [F.lit(False).alias("file"), F.monotonically_increasing_id().alias("start")]
-    file = F.col("_metadata.file_path") if len(source.files) > 1 else F.lit(False)
-    return [file.alias("file"), F.col("_metadata.file_block_start").alias("start")]
+    file = F.col(f"{metadata}.file_path") if len(source.files) > 1 else F.lit(False)
+    return [file.alias("file"), F.col(f"{metadata}.file_block_start").alias("start")]
 
 
-def of_file(source: Input, values: Sequence[object], type: str) -> Column:
+def of_file(source: Input, values: Sequence[object], type: str, metadata: str) -> Column:
     """A column that has, for each row, the one of the values that goes with its file."""
     from pyspark.sql import functions as F
 
@@ -99,7 +107,7 @@ def of_file(source: Input, values: Sequence[object], type: str) -> Column:
     by_path = F.from_json(
         F.lit(json.dumps(dict(zip(paths, values, strict=True)))), f"map<string,{type}>"
     )
-    decoded = F.expr("url_decode(replace(_metadata.file_path, '+', '%2B'))")
+    decoded = F.expr(f"url_decode(replace({metadata}.file_path, '+', '%2B'))")
     return by_path[F.regexp_replace(decoded, "^[^:]*:(//[^/]*)?", "")]
 
 

@@ -41,6 +41,12 @@ def load_files(
     schema = frame.schema
     if not (hive := [name for name in source.files[0].partition if name not in schema.names]):
         return frame
+    if any("=/" in file.path.uri for file in source.files):  # Spark refuses an empty value
+        metadata = chunks.metadata_name(schema.names)
+        for name in hive:
+            own = [file.partition[name] or None for file in source.files]
+            frame = frame.withColumn(name, chunks.of_file(source, own, "string", metadata))
+        return frame
     for name in hive:  # left to itself, Spark would make 7 of shop=007
         values = {file.partition[name] for file in source.files}
         plain = all(re.fullmatch("0|[1-9][0-9]{0,8}", value) for value in values)
@@ -94,7 +100,8 @@ def by_position(parts: Sequence[Part], source: Input | None) -> tuple[DataFrame,
             else map(names.index, frame.columns)
         )
         aliases = [f"c{i}" for i in own]
-        frame = frame.select(*chunks.position(source), "*").toDF("file", "start", *aliases)
+        position = chunks.position(source, chunks.metadata_name(frame.columns))
+        frame = frame.select(*position, "*").toDF("file", "start", *aliases)
         if casts or len(parts) > 1:
             sql = [("c", i, casts.get(name, "{}")) for i, name in enumerate(names)]
             sql += [
