@@ -51,7 +51,7 @@ def test_rows_of_vectors(spark):
     expected = spark.createDataFrame(
         [(70, -5, 0.6), (-5, 70, 0.6)], "row long, col long, value double"
     )
-    found = near.to_dataframe().withMetadata("row", {}).withMetadata("col", {})
+    found = spark.createDataFrame(near.to_dataframe().collect())  # less the metadata
     assert_approx_df_equality(found, expected, 1e-15, ignore_row_order=True)
 
 
