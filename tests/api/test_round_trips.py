@@ -51,3 +51,9 @@ def test_a_path_from_node_0_times_itself(spark):
         spark.createDataFrame([(0, 1), (1, 2)], ["src", "dst"]), "src", "dst"
     )
     assert [tuple(it) for it in (path @ path).to_dataframe().collect()] == [(0, 2, 1)]
+
+
+def test_a_crosstab_s_margins(spark):
+    table = pd.crosstab(pd.Series([*"aab"]), pd.Series([*"xyx"]), margins=True)
+    with pytest.raises(InputError, match="pivot table's margin"):
+        Matrix.from_pandas(spark, table)

@@ -114,6 +114,13 @@ def test_keys_that_are_off_by_one(matmul):
     assert matmul(left, right, f"{options} --index-base 0").cells == {("a", "x"): 20}
 
 
+def test_a_stated_base_settles_a_stored_result(matmul):
+    edges, vector = ["src,dst", "0,1", "1,2", "2,1"], ["1", "10", "100"]
+    stored = matmul(edges, edges, "--left-columns src,dst --right-columns src,dst").out
+    assert "--index-base 0,1" in matmul(stored, vector, status=2).stderr
+    assert matmul(stored, vector, "--index-base 0,1 --to rows").lines() == ["100", "10", "100"]
+
+
 def test_a_partition_s_name_makes_no_header(matmul, write):
     folder = write("a/store=s/part-0.csv", ["jam,1", "tea,10"]).parent.parent
     options = "--left-columns store,1,2 --right-columns k,c,w"

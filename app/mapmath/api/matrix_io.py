@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from mapmath.api.cached import cached_leaves
 from mapmath.api.session import as_names, library_job, names_of, require_dataframe
-from mapmath.api.ways_in import as_shape, mllib_as_frame, with_columns
+from mapmath.api.ways_in import as_shape, check_margins, mllib_as_frame, with_columns
 from mapmath.data.matrix import with_whole_rows
 from mapmath.data.ordered import keyed_by_header
 from mapmath.errors import InputError
@@ -160,6 +160,7 @@ class MatrixIO:
             raise InputError(
                 f"from_pandas takes a DataFrame or a Series, not {type(frame).__name__}."
             )
+        check_margins(frame)
         labelled = cls.from_numpy(spark, frame)._node
         assert isinstance(labelled, Leaf)
         with library_job(spark):

@@ -11,8 +11,10 @@ import numpy as np
 from mapmath.errors import InputError, listing
 from mapmath.io.matrix.operand import OperandOptions
 from mapmath.io.table.frame import FrameTable
+from mapmath.io.table.names import is_margin
 
 if TYPE_CHECKING:
+    import pandas as pd
     from pyspark.sql import DataFrame
 
 
@@ -49,6 +51,16 @@ def with_columns(
     if isinstance(value, str):
         table.find(value, "value=")
     return replace(options, columns=(row, col, value) if isinstance(value, str) else (row, col))
+
+
+def check_margins(frame: pd.DataFrame | pd.Series) -> None:
+    """Ask about the last row or column of a pivot table, if it is called `All` or the like."""
+    for side, labels in zip(("row", "column"), frame.axes, strict=False):
+        if len(labels) > 2 and is_margin(last := str(labels[-1])):
+            raise InputError(
+                f"The last {side}, {last!r}, could be a pivot table's margin. Drop it; or, if it "
+                "is data, rename it."
+            )
 
 
 def mllib_as_frame(matrix: Any) -> tuple[DataFrame, tuple[int, int]]:

@@ -44,7 +44,7 @@ class DeclaredShape:
                     f"{source} counts from {rows.base}, and {option('--index-base')} says {base}."
                 )
             if shape is None:
-                return cls(stored=(rows.with_base(base), cols.with_base(base)))
+                return cls(stored=(_counted_from(rows, base), _counted_from(cols, base)))
             base = base if rows.base is None else rows.base
         if source and shape is None and (named := _SHAPE_IN_NAME.fullmatch(source.root.name)):
             shape = int(named[1]), int(named[2])
@@ -68,6 +68,13 @@ class DeclaredShape:
         zero = any(it.low == 0 for _, it in numbered)
         one = self.shape is not None and any(it.high == self.shape[i] for i, it in numbered)
         return {base for base, shown in enumerate([zero, one]) if shown}
+
+
+def _counted_from(stored: Axis, base: int | None) -> Axis:
+    """Under a stated base, keys are indices."""
+    if base is not None and stored.kind == "key":
+        stored = replace(stored, kind="index", count=None)
+    return stored.with_base(base)
 
 
 def _is_numbered(stats: AxisStats) -> bool:
